@@ -1,0 +1,66 @@
+"""AlphaZero for Connect Four, graded by an exact solver.
+
+Names load on first use, so that importing the package costs neither torch nor numba.
+"""
+
+import importlib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from c4rl.agents import Agent as Agent
+    from c4rl.agents import load_agent as load_agent
+    from c4rl.errors import UserError as UserError
+    from c4rl.evaluation.harness import evaluate as evaluate
+    from c4rl.game import Position as Position
+    from c4rl.networks.base import Network as Network
+    from c4rl.settings import EvaluateSettings as EvaluateSettings
+    from c4rl.settings import LearnerSettings as LearnerSettings
+    from c4rl.settings import MonitorSettings as MonitorSettings
+    from c4rl.settings import NetworkSettings as NetworkSettings
+    from c4rl.settings import Rules as Rules
+    from c4rl.settings import SearchSettings as SearchSettings
+    from c4rl.settings import SelfPlaySettings as SelfPlaySettings
+    from c4rl.settings import TrainSettings as TrainSettings
+    from c4rl.solver import Solver as Solver
+    from c4rl.training.loop import train as train
+
+_HOMES = {
+    "Agent": "agents",
+    "EvaluateSettings": "settings",
+    "LearnerSettings": "settings",
+    "MonitorSettings": "settings",
+    "Network": "networks.base",
+    "NetworkSettings": "settings",
+    "Position": "game",
+    "Rules": "settings",
+    "SearchSettings": "settings",
+    "SelfPlaySettings": "settings",
+    "Solver": "solver",
+    "TrainSettings": "settings",
+    "UserError": "errors",
+    "evaluate": "evaluation.harness",
+    "load_agent": "agents",
+    "train": "training.loop",
+}
+__all__ = list(_HOMES)
+
+# In a checkout, c4rl.configs and c4rl.envs are the folders beside this package.
+_checkout = Path(__file__).parent.parent
+if (_checkout / "configs" / "train.yaml").is_file() and (_checkout / "pyproject.toml").is_file():
+    from c4rl._checkout import serve_subpackages
+
+    serve_subpackages(_checkout)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'c4rl' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"c4rl.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

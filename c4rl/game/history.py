@@ -1,0 +1,61 @@
+"""Find moves that lead to a given board, which also proves that the board is possible."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from c4rl.errors import UserError
+from c4rl.game.bitboard import game_of
+from c4rl.game.moves import play
+from c4rl.game.state import ONGOING, START, State
+from c4rl.settings.rules import Rules
+
+
+def find_moves(board: ArrayLike, rules: Rules) -> list[int]:
+    """One order of drops that gives `board` (0, 1 or 2 a cell, top row first; flat or in rows)."""
+    stacks = _stacks(board, rules)
+    game, total = game_of(rules), sum(map(len, stacks))
+    heights, dead_ends = [0] * rules.width, set()
+
+    def extend(state: State) -> list[int] | None:
+        if state.ply == total:
+            return []
+        if state.winner != ONGOING or state.mine | state.theirs in dead_ends:
+            return None
+        # The column with most left goes first, so that the others are still there to alternate with.
+        for column in sorted(range(rules.width), key=lambda c: heights[c] - len(stacks[c])):
+            if stacks[column][heights[column] :][:1] == [state.mover + 1]:
+                heights[column] += 1
+                rest = extend(play(game, state, column))
+                heights[column] -= 1
+                if rest is not None:
+                    return [column, *rest]
+        dead_ends.add(state.mine | state.theirs)
+        return None
+
+    moves = extend(START)
+    if moves is None:
+        raise UserError("impossible board: no game of alternating moves that stops at a win leads to it")
+    return moves
+
+
+def _stacks(board: ArrayLike, rules: Rules) -> list[list[int]]:
+    """Each column's discs from the bottom up, after the checks that need no search."""
+    if rules.variant != "classic":
+        raise UserError(f"a board does not hold the whole state of {rules.variant}; give the moves instead")
+    try:
+        cells = np.asarray(board)
+    except ValueError:
+        raise UserError("the board's rows differ in length") from None
+    if cells.shape not in ((rules.height, rules.width), (rules.cells,)):
+        raise UserError(f"the board must be {rules.height} rows of {rules.width}, not of shape {cells.shape}")
+    if cells.dtype.kind not in "iuf" or not np.isin(cells, (0, 1, 2)).all():
+        raise UserError("a cell must be 0 (empty), 1 (first player) or 2 (second player)")
+    first, second = (cells == 1).sum(), (cells == 2).sum()
+    if first - second not in (0, 1):
+        raise UserError(f"impossible board: the first player has {first} discs and the second {second}")
+    columns = cells.astype(int).reshape(rules.height, rules.width)[::-1].T.tolist()
+    stacks = [[cell for cell in column if cell] for column in columns]
+    for number, (column, stack) in enumerate(zip(columns, stacks, strict=True), start=1):
+        if column[: len(stack)] != stack:
+            raise UserError(f"impossible board: a disc floats in column {number}; the top row comes first")
+    return stacks

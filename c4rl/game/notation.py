@@ -1,0 +1,51 @@
+"""Moves as text: a drop is its 1-based column, `p4` pops column 4, and `t` takes the draw."""
+
+import re
+from collections.abc import Iterable
+
+from c4rl.errors import UserError, brief
+from c4rl.settings.rules import Rules
+
+_SEPARATORS = re.compile(r"[\s,;-]+")
+
+
+def format_action(action: int, rules: Rules) -> str:
+    if action == 2 * rules.width:
+        return "t"
+    return f"{'p' if action >= rules.width else ''}{action % rules.width + 1}"
+
+
+def format_moves(actions: Iterable[int], rules: Rules) -> str:
+    return ("-" if rules.width > 9 else "").join(format_action(action, rules) for action in actions)
+
+
+def parse_moves(text: str, rules: Rules) -> list[int]:
+    """The actions that `text` spells, legal or not. Letters name columns too, and separators are optional."""
+    if len(text) > 8 * rules.longest_game + 100:
+        raise UserError(f"the moves are too long: a game has at most {rules.longest_game} plies")
+    number = "[0-9]+" if rules.width > 9 else "[0-9]"
+    actions: list[int] = []
+    for word in _SEPARATORS.split(text.lower()):
+        for token in re.findall(f"p?(?:{number}|[a-l])|.", word):
+            actions.append(_parse_action(token, len(actions) + 1, rules))
+    return actions
+
+
+def _parse_action(token: str, number: int, rules: Rules) -> int:
+    if token == "t" and rules.variant == "popout":
+        return 2 * rules.width
+    name, pop = token.removeprefix("p"), token.startswith("p")
+    if pop and name and rules.variant == "classic":
+        raise UserError(f"move {number} ({token}) is a pop, which needs game=popout or game=pop10")
+    if name.isascii() and name.isdigit():
+        column = int(name) - 1
+    else:
+        column = ord(name) - ord("a") if len(name) == 1 else -1
+    if not 0 <= column < rules.width:
+        hint = f"columns are 1 to {rules.width}"
+        if name == "0":
+            hint += "; if these moves are 0-based, add 1 to each"
+        elif rules.width > 9 and len(name) > 1:
+            hint += "; on a board this wide, write moves as 4-4-10"
+        raise UserError(f"move {number} ({brief(token)}) is not a column: {hint}")
+    return column + pop * rules.width

@@ -1,0 +1,124 @@
+"""`Position`: the checked, immutable Python face of the kernels."""
+
+import operator
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from c4rl.compiled import Array
+from c4rl.errors import UserError, brief
+from c4rl.game.bitboard import game_of
+from c4rl.game.history import find_moves
+from c4rl.game.moves import legal_actions, play
+from c4rl.game.notation import format_action, parse_moves
+from c4rl.game.planes import to_planes
+from c4rl.game.state import DRAWN, ONGOING, START, State, pack
+from c4rl.settings.rules import Rules
+
+STANDARD = Rules()
+
+
+@cache
+def cell_bits(rules: Rules) -> Array:
+    """The bit index of each cell, as (height, width) with the top row first."""
+    return np.arange(rules.height)[::-1, None] + np.arange(rules.width) * (rules.height + 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """A moment in a game. Positions reached by different move orders are equal."""
+
+    rules: Rules = STANDARD
+    state: State = START
+
+    @classmethod
+    def from_moves(cls, moves: str | Iterable[int] = "", rules: Rules | None = None) -> "Position":
+        """Play `moves` from the start: text with 1-based columns, or a sequence of 0-based actions."""
+        position = cls(rules or STANDARD)
+        if not isinstance(moves, Iterable):
+            raise UserError(f'moves are text, such as "4453", or a list of actions, not {brief(moves)}')
+        actions = parse_moves(moves, position.rules) if isinstance(moves, str) else moves
+        for number, action in enumerate(actions, start=1):
+            try:
+                position = position.play(action)
+            except UserError as error:
+                raise UserError(f"move {number} is illegal: {error}") from None
+        return position
+
+    @classmethod
+    def from_array(cls, board: ArrayLike, rules: Rules | None = None) -> "Position":
+        """The inverse of `to_array`, for classic rules. Refuses a board that no game can reach."""
+        rules = rules or STANDARD
+        return cls.from_moves(find_moves(board, rules), rules)
+
+    @property
+    def to_move(self) -> int:
+        return self.state.mover
+
+    @property
+    def ply(self) -> int:
+        return self.state.ply
+
+    @property
+    def is_over(self) -> bool:
+        return self.state.winner != ONGOING
+
+    @property
+    def winner(self) -> int | None:
+        """0 or 1, or None for a draw or a game that goes on."""
+        return None if self.state.winner in (ONGOING, DRAWN) else self.state.winner
+
+    @property
+    def discs(self) -> tuple[int, int]:
+        """The bitboards of the first and the second player."""
+        mine, theirs = self.state.mine, self.state.theirs
+        return (theirs, mine) if self.to_move else (mine, theirs)
+
+    @property
+    def kept(self) -> tuple[int, int]:
+        """Pop 10: the discs won by the first and the second player."""
+        mine, theirs = self.state.my_kept, self.state.their_kept
+        return (theirs, mine) if self.to_move else (mine, theirs)
+
+    def legal_actions(self) -> list[int]:
+        game = game_of(self.rules)
+        legal = legal_actions(game, self.state)
+        return [action for action in range(game.actions) if legal >> action & 1]
+
+    def play(self, action: int) -> "Position":
+        game = game_of(self.rules)
+        try:
+            action = operator.index(action)
+        except TypeError:
+            raise UserError(f"an action is a whole number, not {brief(action)}") from None
+        if not 0 <= action < game.actions:
+            raise UserError(f"there is no action {action}: actions are 0 to {game.actions - 1}")
+        if not legal_actions(game, self.state) >> action & 1:
+            raise UserError(self._why_illegal(action))
+        return Position(self.rules, play(game, self.state, action))
+
+    def to_array(self) -> Array:
+        """int8 (height, width), top row first: 0 empty, 1 the first player, 2 the second."""
+        first, second = ((discs >> cell_bits(self.rules)) & 1 for discs in self.discs)
+        board: Array = (first + 2 * second).astype(np.int8)
+        return board
+
+    def to_planes(self) -> Array:
+        """float32 (planes, height, width): the whole state, as the side to move sees it."""
+        planes: Array = to_planes(self.rules, pack([self.state]))[0]
+        return planes
+
+    def __str__(self) -> str:
+        rows = [" ".join(".XO"[cell] for cell in row) for row in self.to_array()]
+        return "\n".join([*rows, " ".join(str((column + 1) % 10) for column in range(self.rules.width))])
+
+    def _why_illegal(self, action: int) -> str:
+        if self.is_over:
+            return "the game is already over"
+        legal = " ".join(format_action(each, self.rules) for each in self.legal_actions())
+        if action < self.rules.width and self.to_array()[0, action]:
+            return f"column {action + 1} is full (legal moves: {legal})"
+        return f"{format_action(action, self.rules)} cannot be played now (legal moves: {legal})"

@@ -1,0 +1,82 @@
+"""The state of a game, as a tuple of integers in kernels and as a record in arrays."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from c4rl.compiled import Array, Record, inline
+from c4rl.game.bitboard import Game, mirror
+
+ONGOING, DRAWN = -1, 2  # values of `State.winner` beside the players 0 and 1
+NO_COLUMN = -1
+
+
+class State(NamedTuple):
+    """Seen from the side to move."""
+
+    mine: int  # bitboards
+    theirs: int
+    ply: int
+    mover: int  # 0 for the first player, 1 for the second
+    winner: int
+    my_kept: int  # Pop 10: discs won so far
+    their_kept: int
+    hand: int  # Pop 10: the column that the disc to be dropped back came from, or NO_COLUMN
+
+
+START = State(mine=0, theirs=0, ply=0, mover=0, winner=ONGOING, my_kept=0, their_kept=0, hand=NO_COLUMN)
+STATE = np.dtype(list(zip(State._fields, "i8 i8 i2 i1 i1 i1 i1 i2".split(), strict=True)))
+
+
+def pack(states: Iterable[State]) -> Array:
+    """An array of STATE records."""
+    return np.array(list(states), STATE)
+
+
+@inline
+def load(record: Record) -> State:
+    return State(
+        record.mine,
+        record.theirs,
+        record.ply + 0,  # adding widens the small fields to int64
+        record.mover + 0,
+        record.winner + 0,
+        record.my_kept + 0,
+        record.their_kept + 0,
+        record.hand + 0,
+    )
+
+
+@inline
+def store(record: Record, state: State) -> None:
+    record.mine, record.theirs, record.ply, record.mover = state.mine, state.theirs, state.ply, state.mover
+    record.winner, record.hand = state.winner, state.hand
+    record.my_kept, record.their_kept = state.my_kept, state.their_kept
+
+
+@inline
+def outcome(state: State, player: int) -> int:
+    """The result of a finished game for `player`: 1, 0 or -1."""
+    return 0 if state.winner == DRAWN else 1 if state.winner == player else -1
+
+
+@inline
+def mirror_state(game: Game, state: State) -> State:
+    mine, theirs = mirror(game, state.mine), mirror(game, state.theirs)
+    hand = state.hand if state.hand == NO_COLUMN else game.width - 1 - state.hand
+    return State(mine, theirs, state.ply, state.mover, state.winner, state.my_kept, state.their_kept, hand)
+
+
+@inline
+def mirror_action(game: Game, action: int) -> int:
+    if action < game.width:
+        return game.width - 1 - action
+    return 3 * game.width - 1 - action if action < 2 * game.width else action
+
+
+@inline
+def counters(state: State) -> int:
+    """Everything but the discs, in one word that is never 0. With the discs it identifies a state."""
+    kept = state.my_kept << 4 | state.their_kept
+    return state.ply << 16 | kept << 8 | (state.hand + 1) << 2 | state.mover << 1 | 1

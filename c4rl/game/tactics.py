@@ -1,0 +1,60 @@
+"""What the rules alone say about the next two plies: wins at once, and moves that lose at once."""
+
+from c4rl.compiled import inline, kernel
+from c4rl.game.bitboard import CLASSIC, POP10, Game, columns_of, has_line, landing_cells, threats
+from c4rl.game.moves import DISCS_TO_WIN, after_pop, legal_actions, play
+from c4rl.game.state import ONGOING, State
+
+
+@inline
+def safe_drops(landing: int, their_threats: int) -> int:
+    """Classic rules only: the landing cells after which the opponent cannot win at once."""
+    forced = landing & their_threats
+    if forced:
+        if forced & (forced - 1):
+            return 0  # two threats, and one disc to block with
+        landing = forced
+    return landing & ~(their_threats >> 1)
+
+
+@kernel
+def winning_actions(game: Game, state: State) -> int:
+    """The actions that win at once, in a game that is not over."""
+    wins = 0
+    if game.variant == POP10:
+        if state.my_kept == DISCS_TO_WIN - 1:
+            legal = legal_actions(game, state)
+            for action in range(game.width, game.actions):
+                if legal >> action & 1 and play(game, state, action).winner == state.mover:
+                    wins |= 1 << action
+        return wins
+    cells = threats(game, state.mine, landing_cells(game, state.mine | state.theirs))
+    if cells:
+        wins = columns_of(game, cells)
+    if game.variant != CLASSIC:
+        for column in range(game.width):
+            owned = state.mine >> (column * (game.height + 1)) & 1
+            if owned and has_line(game, after_pop(game, state.mine, column)):
+                wins |= 1 << (game.width + column)
+    return wins
+
+
+@kernel
+def safe_actions(game: Game, state: State) -> int:
+    """The actions that neither lose nor let the opponent win at once, given that none wins at once."""
+    if game.variant == CLASSIC:
+        occupied = state.mine | state.theirs
+        danger = threats(game, state.theirs, game.board & ~occupied)
+        return columns_of(game, safe_drops(landing_cells(game, occupied), danger))
+    # With pops a threat has more answers than a block, so each action is tried.
+    safe = legal_actions(game, state)
+    for action in range(game.actions):
+        if safe >> action & 1:
+            after = play(game, state, action)
+            if after.winner == ONGOING:
+                loses = after.mover != state.mover and winning_actions(game, after) != 0
+            else:
+                loses = after.winner == 1 - state.mover
+            if loses:
+                safe ^= 1 << action
+    return safe

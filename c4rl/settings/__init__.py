@@ -1,0 +1,17 @@
+"""Typed settings and the layout of a run folder. Nothing here imports torch or numba."""
+
+from c4rl.settings.evaluation import EvaluateSettings
+from c4rl.settings.player import NetworkSettings, SearchSettings
+from c4rl.settings.rules import Rules
+from c4rl.settings.training import LearnerSettings, MonitorSettings, SelfPlaySettings, TrainSettings
+
+__all__ = [
+    "EvaluateSettings",
+    "LearnerSettings",
+    "MonitorSettings",
+    "NetworkSettings",
+    "Rules",
+    "SearchSettings",
+    "SelfPlaySettings",
+    "TrainSettings",
+]

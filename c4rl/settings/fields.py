@@ -1,0 +1,122 @@
+"""What all settings share: each field has a default, an explanation and a range, and checks itself."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields, is_dataclass, replace
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
+
+from c4rl.errors import UserError, brief, suggest
+
+_KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+def setting(
+    default: Any,
+    explanation: str,
+    *,
+    low: float | None = None,
+    high: float | None = None,
+    above: float | None = None,
+) -> Any:
+    """Declare a field. `low` and `high` are allowed themselves, `above` is not."""
+    metadata = {"help": explanation, "low": low, "high": high, "above": above}
+    if callable(default):
+        return field(default_factory=default, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Base of the settings dataclasses."""
+
+    section: ClassVar[str] = ""  # what precedes a key on the command line, such as "search."
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value = _coerce(self.section + spec.name, getattr(self, spec.name), spec.type)
+            _check_range(self.section + spec.name, value, spec)
+            object.__setattr__(self, spec.name, value)
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """Build from nested plain values; absent keys keep their defaults."""
+        known = [spec.name for spec in fields(cls)]
+        for key in values:
+            if key not in known:
+                raise UserError(f"unknown setting {cls.section}{key}; {suggest(str(key), known)}")
+        return cls(**values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Nested plain values, fit for YAML and JSON."""
+        return {spec.name: _plain(getattr(self, spec.name)) for spec in fields(self)}
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with the given nested values changed."""
+        merged = dict(changes)
+        for key, value in changes.items():
+            if isinstance(getattr(self, key, None), Settings) and isinstance(value, Mapping):
+                merged[key] = getattr(self, key).updated(value)
+        if any(key not in self.__dataclass_fields__ for key in merged):
+            return self.from_dict(merged)  # raises, naming the key
+        return replace(self, **merged)
+
+    def walk(self, prefix: str = "") -> Iterator[tuple[str, Any, Field[Any]]]:
+        """Every leaf as (dotted key, value, field)."""
+        for spec in fields(self):
+            value = getattr(self, spec.name)
+            if isinstance(value, Settings):
+                yield from value.walk(f"{prefix}{spec.name}.")
+            else:
+                yield prefix + spec.name, value, spec
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Settings):
+        return value.to_dict()
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _coerce(key: str, value: Any, kind: Any) -> Any:
+    """`value` as the annotated type, or an error that says what was expected."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if isinstance(kind, UnionType) or NoneType in arguments:
+        return None if value is None else _coerce(key, value, arguments[0])
+    if origin is Literal:
+        if value not in arguments:
+            raise UserError(f"{key} cannot be {brief(value)}; {suggest(str(value), arguments)}")
+        return value
+    if origin is tuple:
+        items = value if isinstance(value, list | tuple) else [value]
+        return tuple(_coerce(key, item, arguments[0]) for item in items)
+    if origin is dict and isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(kind, type) and is_dataclass(kind) and issubclass(kind, Settings):
+        if isinstance(value, kind | Mapping):
+            return kind.from_dict(value) if isinstance(value, Mapping) else value
+        raise UserError(f"{key} must be a {kind.__name__}, not {brief(value)}")
+    if kind is str and isinstance(value, str | os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, bool):
+        if kind is bool:
+            return value
+    elif kind is int and isinstance(value, Integral):
+        return int(value)
+    elif kind is float and isinstance(value, Real) and math.isfinite(value):
+        return float(value)
+    raise UserError(f"{key} must be {_KIND_NAMES.get(kind, 'a mapping')}, not {brief(value)}")
+
+
+def _check_range(key: str, value: Any, spec: Field[Any]) -> None:
+    low, high, above = (spec.metadata.get(name) for name in ("low", "high", "above"))
+    for item in value if isinstance(value, tuple) else [value]:
+        if item is None:
+            continue
+        if low is not None and item < low:
+            raise UserError(f"{key} must be at least {low}, not {item}")
+        if above is not None and item <= above:
+            raise UserError(f"{key} must be more than {above}, not {item}")
+        if high is not None and item > high:
+            raise UserError(f"{key} must be at most {high}, not {item}")
