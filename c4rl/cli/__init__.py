@@ -1,0 +1,76 @@
+"""The `c4rl` command. Each subcommand is a module here with `run(settings)`, imported only when it is used."""
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from c4rl import __version__
+from c4rl.errors import UserError, brief, suggest
+
+COMMANDS = {
+    "train": "learn to play by self-play",
+    "evaluate": "grade agents against the solver and each other",
+    "solve": "print exact scores for a list of positions",
+    "analyze": "explain a position, or review a game",
+    "play": "play against an agent in the terminal",
+    "engine": "speak UGI on standard input and output",
+    "export": "write a player file, an ONNX model or a Kaggle submission",
+}
+MISTAKE, INTERRUPTED = 2, 130  # exit codes
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] in ([], ["-h"], ["--help"], ["help"]):
+        listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+        print(
+            f"usage: c4rl COMMAND [key=value ...]\n\n{listing}\n\n`c4rl COMMAND --help` lists a command's settings."
+        )
+        return 0
+    if arguments == ["--version"]:
+        print(f"c4rl {__version__}")
+        return 0
+    log, handler = logging.getLogger("c4rl"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        code = _run(*arguments)
+        sys.stdout.flush()
+        return code
+    except BrokenPipeError:  # as in `c4rl solve | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (UserError, OSError) as error:
+        print(f"c4rl: {error}", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("\nc4rl: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _run(command: str, *arguments: str) -> int:
+    if command not in COMMANDS:
+        raise UserError(f"there is no command {brief(command)}; {suggest(command, COMMANDS)}")
+    from c4rl.cli import describe
+    from c4rl.cli.arguments import CommandLine
+
+    line = CommandLine.parse(command, arguments)
+    if line.wants_help:
+        print(describe.help_text(line))
+    elif line.wants_config:
+        print(describe.config_text(line))
+    elif line.wants_sweep:
+        return int(importlib.import_module("c4rl.cli.sweep").run(line))
+    else:
+        settings = line.settings(line.compose())
+        if os.getcwd() not in sys.path:  # noqa: PTH109 (as `python train.py` does, for the user's own modules)
+            sys.path.append(os.getcwd())  # noqa: PTH109
+        return int(importlib.import_module(f"c4rl.cli.{command}").run(settings) or 0)
+    return 0

@@ -9,6 +9,7 @@ everything in this package that it imports.
 """
 
 import hashlib
+import logging
 import re
 import shutil
 import time
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -52,6 +54,23 @@ def inline(function: Function) -> Function:
 def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     """A helper that emits LLVM instructions itself: `typer` returns its signature and its generator."""
     return cast(Callable[..., Any], intrinsic(typer))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause when a kernel is not in the cache."""
+
+    announced = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.announced and happening.data["dispatcher"].py_func.__module__.startswith("c4rl."):
+            self.announced = True
+            logging.getLogger("c4rl").info("Compiling for this machine. That takes some seconds, once.")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 @cache

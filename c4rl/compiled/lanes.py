@@ -70,12 +70,24 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
     return types.int64(_LANES, types.int64), lambda _, builder, __, args: builder.extract_element(*args)
 
 
+def _reduce(builder: Any, operation: str, vector: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
+    function = builder.module.declare_intrinsic(f"llvm.vector.reduce.{operation}.v4i64", fnty=kind)
+    return builder.call(function, [vector])
+
+
 @instruction
 def union(typing: Any, vector: Any) -> Any:
     """The bits that are set in any lane."""
+    return types.int64(_LANES), lambda _, builder, __, args: _reduce(builder, "or", args[0])
+
+
+@instruction
+def count_bits(typing: Any, vector: Any) -> Any:
+    """How many bits are set, over all lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR.element, [_VECTOR])
-        return builder.call(builder.module.declare_intrinsic("llvm.vector.reduce.or.v4i64", fnty=kind), args)
+        count = builder.module.declare_intrinsic("llvm.ctpop.v4i64", fnty=ir.FunctionType(_VECTOR, [_VECTOR]))
+        return _reduce(builder, "add", builder.call(count, args))
 
     return types.int64(_LANES), generate

@@ -23,6 +23,7 @@ from c4rl.compiled.lanes import Lanes, lanes, spread, union
 from c4rl.settings.rules import Rules
 
 CLASSIC, POPOUT, POP10 = range(3)
+STEPS = ((0, 1), (1, 0), (1, -1), (1, 1))  # (columns, rows) along a line, in the order of `directions`
 
 
 class Game(NamedTuple):
@@ -53,6 +54,18 @@ def game_of(rules: Rules) -> Game:
         board=bottom * ((1 << rules.height) - 1),
         odd_rows=sum(bottom << row for row in range(0, rules.height, 2)),
     )
+
+
+@cache
+def winning_lines(rules: Rules) -> list[list[tuple[int, int]]]:
+    """The (column, row) cells of every line, with rows counted from 0 at the bottom."""
+    lines = [
+        [(column + i * across, row + i * up) for i in range(rules.connect)]
+        for across, up in STEPS
+        for column in range(rules.width)
+        for row in range(rules.height)
+    ]
+    return [line for line in lines if line[-1][0] < rules.width and 0 <= line[-1][1] < rules.height]
 
 
 @inline

@@ -93,7 +93,10 @@ def _fields(line: str) -> list[str]:
     delimiter = next((mark for mark in "\t;," if mark in bare), " ")
     if delimiter == "\t":
         line = line.lstrip("\t") if len(line.split()) == 1 or " " in bare.strip() else line
-    fields = [field.strip().strip("'").lower() for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    fields = [
+        field.strip().strip("'").lower()
+        for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    ]
     while len(fields) > 1 and not fields[-1]:
         fields.pop()
     if delimiter != " " and '"' not in line and re.fullmatch(r"[-+\dx\s]+", " ".join(fields)):
@@ -108,7 +111,9 @@ def _spells_moves(field: str, rules: Rules) -> bool:
         return False
 
 
-def _split_header(lines: list[tuple[int, str]], rules: Rules) -> tuple[list[str] | None, list[tuple[int, str]]]:
+def _split_header(
+    lines: list[tuple[int, str]], rules: Rules
+) -> tuple[list[str] | None, list[tuple[int, str]]]:
     """The header row if there is one, and the lines after it. Titles may stand above it."""
     for index, (_, text) in enumerate(lines):
         fields = [] if text[0] == "{" else _fields(text)
@@ -154,7 +159,9 @@ def _read_fields(number: int, fields: list[str], layout: _Layout, rules: Rules) 
     if len(fields[0]) > LONGEST_LINE:
         raise UserError(f"the line is longer than {LONGEST_LINE} characters")
     if len(fields) > 2 and all(len(field) == 1 and _spells_moves(field, rules) for field in fields):
-        raise UserError(f"ambiguous: these may be moves or scores; write moves as one field, like {''.join(fields)}")
+        raise UserError(
+            f"ambiguous: these may be moves or scores; write moves as one field, like {''.join(fields)}"
+        )
     if layout.actions and layout.actions[0] < len(fields) < layout.fields:
         fields = fields + [""] * (layout.fields - len(fields))  # full columns left blank at the end
     used = max(layout.moves, layout.score or 0, *layout.actions) + 1
@@ -163,7 +170,9 @@ def _read_fields(number: int, fields: list[str], layout: _Layout, rules: Rules) 
             f"it has {len(fields)} fields where this file has {layout.fields}; "
             f"a line is the moves as one field, then optionally a score, {rules.num_actions} move scores, or both"
         )
-    text = re.sub(r"[.,]0+$", "", fields[layout.moves]) if "." in fields[layout.moves] else fields[layout.moves]
+    text = (
+        re.sub(r"[.,]0+$", "", fields[layout.moves]) if "." in fields[layout.moves] else fields[layout.moves]
+    )
     if re.fullmatch(r"\d[.,]\d*e\+?\d+", text):
         raise UserError(f"a spreadsheet has rounded the moves to {text}; format that column as text")
     actions = parse_moves(text, rules)
@@ -196,7 +205,9 @@ def _entry(number: int, actions: list[int], score: Any, columns: list[Any] | Non
     if columns is not None:
         legal, scores = position.legal_actions(), []
         for action, field in enumerate(columns):
-            full = str(field).lower().removesuffix(".0") in (_FULL if rules.variant == "classic" else _FULL[:1])
+            full = str(field).lower().removesuffix(".0") in (
+                _FULL if rules.variant == "classic" else _FULL[:1]
+            )
             if full == (action in legal):
                 state = "has no score, but can be played" if full else "cannot be played, but has a score"
                 raise UserError(f"column {action + 1} {state}; mark full columns, and only those, with x")

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -13,7 +13,7 @@ from c4rl.errors import UserError, brief
 from c4rl.game.bitboard import game_of
 from c4rl.game.history import find_moves
 from c4rl.game.moves import legal_actions, play
-from c4rl.game.notation import format_action, parse_moves
+from c4rl.game.notation import format_action, format_moves, parse_moves
 from c4rl.game.planes import to_planes
 from c4rl.game.state import DRAWN, ONGOING, START, State, pack
 from c4rl.settings.rules import Rules
@@ -27,12 +27,19 @@ def cell_bits(rules: Rules) -> Array:
     return np.arange(rules.height)[::-1, None] + np.arange(rules.width) * (rules.height + 1)
 
 
+def positions_of(rules: Rules, states: Array) -> list["Position"]:
+    """The inverse of `pack`."""
+    return [Position(rules, State(*fields)) for fields in states.tolist()]
+
+
 @dataclass(frozen=True, slots=True)
 class Position:
     """A moment in a game. Positions reached by different move orders are equal."""
 
     rules: Rules = STANDARD
     state: State = START
+    # The actions that led here, if it was reached by `play`. Equality ignores them.
+    history: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def from_moves(cls, moves: str | Iterable[int] = "", rules: Rules | None = None) -> "Position":
@@ -83,6 +90,14 @@ class Position:
         mine, theirs = self.state.my_kept, self.state.their_kept
         return (theirs, mine) if self.to_move else (mine, theirs)
 
+    @property
+    def moves(self) -> str | None:
+        """Text that `from_moves` turns into this position. None if a Pop Out or Pop 10 history is lost."""
+        if len(self.history) == self.ply:
+            return format_moves(self.history, self.rules)
+        classic = self.rules.variant == "classic"
+        return format_moves(find_moves(self.to_array(), self.rules), self.rules) if classic else None
+
     def legal_actions(self) -> list[int]:
         game = game_of(self.rules)
         legal = legal_actions(game, self.state)
@@ -98,7 +113,7 @@ class Position:
             raise UserError(f"there is no action {action}: actions are 0 to {game.actions - 1}")
         if not legal_actions(game, self.state) >> action & 1:
             raise UserError(self._why_illegal(action))
-        return Position(self.rules, play(game, self.state, action))
+        return Position(self.rules, play(game, self.state, action), (*self.history, action))
 
     def to_array(self) -> Array:
         """int8 (height, width), top row first: 0 empty, 1 the first player, 2 the second."""

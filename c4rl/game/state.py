@@ -26,7 +26,7 @@ class State(NamedTuple):
 
 
 START = State(mine=0, theirs=0, ply=0, mover=0, winner=ONGOING, my_kept=0, their_kept=0, hand=NO_COLUMN)
-STATE = np.dtype(list(zip(State._fields, "i8 i8 i2 i1 i1 i1 i1 i2".split(), strict=True)))
+STATE = np.dtype(list(zip(State._fields, ["i8", "i8", "i2", "i1", "i1", "i1", "i1", "i2"], strict=True)))
 
 
 def pack(states: Iterable[State]) -> Array:

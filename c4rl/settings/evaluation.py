@@ -11,6 +11,7 @@ from c4rl.settings.rules import Rules
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(Settings):
+    agents: tuple[str, ...] = setting(("pretrained",), "agent specs, such as [runs/a@600,zugzwang@0.5s]")
     tasks: tuple[Literal["accuracy", "matches", "refute"], ...] = setting(
         ("accuracy",), "any of accuracy, matches and refute"
     )
@@ -28,7 +29,9 @@ class EvaluateSettings(Settings):
     )
     games: int = setting(100, "matches: games for each pair, half from each seat", low=2, high=1_000_000)
     opening_plies: int = setting(4, "matches: length of the openings; 0: the empty board", low=0, high=40)
-    move_seconds: float = setting(10.0, "kaggle: and ugi: agents forfeit when this much too late", above=0)
+    grace_seconds: float = setting(10.0, "kaggle: and ugi: agents may overrun by this much a game", above=0)
+    clock_seconds: float | None = setting(None, "ugi: agents get this much a game, and no grace", above=0)
+    increment_seconds: float = setting(0.0, "and this much more after each move", low=0)
     depth: int = setting(10, "refute: plies to follow", low=1, high=10_000)
     moves: str = setting("", "refute: the position to start from, with the agent to move")
     seat: Literal["mover", "waiter"] = setting("mover", "refute: waiter lets the opponent move first")
@@ -40,4 +43,6 @@ class EvaluateSettings(Settings):
         if not self.tasks:
             raise UserError("tasks is empty; choose from accuracy, matches and refute")
         if self.games % 2:
-            raise UserError(f"games must be even, as each opening is played from both seats; not {self.games}")
+            raise UserError(
+                f"games must be even, as each opening is played from both seats; not {self.games}"
+            )

@@ -37,8 +37,8 @@ class NetworkSettings(Settings):
 class SearchSettings(Settings):
     section = "search."
 
-    algorithm: Literal["puct", "gumbel"] = setting("puct", "how simulations are shared between moves")
-    simulations: int = setting(32, "simulations for each self-play move", low=1, high=100_000)
+    algorithm: Literal["puct", "gumbel"] = setting("gumbel", "how simulations are shared between moves")
+    simulations: int = setting(16, "simulations for each self-play move", low=1, high=100_000)
     tactics: bool = setting(True, "see wins at once, prune moves that lose at once, follow forced moves")
     proofs: bool = setting(True, "pass proven wins, draws and losses up the tree")
     c_puct: float = setting(1.5, "PUCT: weight of the prior against the values found", low=0)
@@ -48,7 +48,7 @@ class SearchSettings(Settings):
     noise_share: float = setting(0.25, "PUCT self-play: Dirichlet noise's share of the prior", low=0, high=1)
     noise_alpha: float = setting(1.0, "PUCT self-play: concentration of that noise", low=0.01)
     q_scale: float = setting(0.1, "improved policy: logits gain (50 + most visits) * q_scale * Q", above=0)
-    prior_temperature: float = setting(1.0, "the network's logits are divided by this", low=0.1, high=10)
+    prior_temperature: float = setting(1.5, "the network's logits are divided by this", low=0.1, high=10)
     cache_bits: int = setting(15, "the evaluation cache holds 2**cache_bits positions", low=0, high=26)
 
     def with_config(self, name: str) -> "SearchSettings":

@@ -1,0 +1,43 @@
+# Each target sets up .venv if it is missing. Settings go in ARGS: make train ARGS="minutes=2 game=popout"
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: train play test lint bounds wheel install
+
+train: .venv/.base
+	$(BIN)/python train.py $(ARGS)
+
+play: .venv/.base
+	$(BIN)/c4rl play $(ARGS)
+
+install: .venv/.base
+
+test: .venv/.dev
+	$(BIN)/python -m pytest --quiet --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Compiled code has no bounds checks, so the tests of the kernels run once more with them.
+bounds: .venv/.dev
+	NUMBA_BOUNDSCHECK=1 $(MAKE) test ARGS="$(addprefix tests/test_,rules.py variants.py solver.py networks.py search.py envs.py)"
+
+wheel: .venv/.dev
+	sh .ci/check-wheel
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing c4rl and its dependencies into .venv"
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing c4rl and its development tools into .venv"
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.base

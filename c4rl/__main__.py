@@ -1,0 +1,5 @@
+import sys
+
+from c4rl.cli import main
+
+sys.exit(main())

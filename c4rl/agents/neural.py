@@ -1,0 +1,173 @@
+"""A trained network with tree search. Every command that uses a player uses this one."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from c4rl.agents.base import Agent, Budget, Thought
+from c4rl.compiled import Array
+from c4rl.game import Position, Rules
+from c4rl.game.state import pack
+from c4rl.networks.compiled_lines import CompiledLines
+from c4rl.networks.player import Player
+from c4rl.search import Results, Searcher
+from c4rl.search.searcher import LONGEST_CALL
+from c4rl.settings import SearchSettings
+from c4rl.settings.machine import usable_cores
+from c4rl.settings.player import MOST_SIMULATIONS
+
+_FIXED_BATCH = 16  # every call to a torch network has this size, so that its rounding never varies
+_NODES_A_BATCH, _MOST_TREES = 150_000, 512
+_SLICE_SECONDS = 0.002  # how often a timed search looks at the clock
+
+
+class NeuralAgent(Agent):
+    """At a count budget, its move depends on the position alone. A count of 0 plays the bare policy."""
+
+    can_think = True
+
+    def __init__(
+        self,
+        player: Player,
+        budget: Budget | None = None,
+        search: SearchSettings | None = None,
+        *,
+        name: str = "network",
+        threads: int | None = None,
+    ) -> None:
+        self.player, self.rules, self.name = player, player.rules, name
+        self.search = search or player.search
+        self.budget = budget or Budget(count=self.search.simulations)
+        self._threads = threads or usable_cores()
+        self._evaluator = player.evaluator(fixed_batch=None if self.budget.seconds else _FIXED_BATCH)
+        self._pool, self._own = ThreadPoolExecutor(self._threads), threading.local()
+        if self.budget.seconds:
+            self.warm_up()
+
+    def warm_up(self) -> None:
+        self.think(Position(self.player.rules), Budget(count=8), stop=threading.Event())
+
+    def with_budget(self, budget: Budget) -> "NeuralAgent":
+        return NeuralAgent(self.player, budget, self.search, name=self.name, threads=self._threads)
+
+    def act_many(self, positions: Sequence[Position]) -> list[int]:
+        self.check(positions)
+        actions: list[int] = self.assess(pack(position.state for position in positions))[0].tolist()
+        return actions
+
+    def choose(self, rules: Rules, states: Array, seeds: Array) -> Array:
+        return self.assess(states)[0]
+
+    def assess(self, states: Array) -> tuple[Array, Array]:
+        """The action and the value for each of an array of unfinished states."""
+        found = list(self._search_all(states))
+        actions = np.concatenate([np.zeros(0, np.int64), *(results.best for results in found)])
+        return actions, np.concatenate([np.zeros(0, np.float32), *(results.value for results in found)])
+
+    def think(
+        self,
+        position: Position,
+        budget: Budget | None = None,
+        *,
+        stop: threading.Event | None = None,
+        on_progress: Callable[[Thought], None] | None = None,
+    ) -> Thought:
+        """Search one position. Given `stop`, it reports as it goes and can be ended early."""
+        self.check([position])
+        state, budget, halt = pack([position.state]), budget or self.budget, stop or threading.Event()
+
+        def work() -> Thought:
+            if budget.seconds is None and (stop is None or not budget.count):
+                return _thought(self._search_by_count(state, budget.count or 0, halt))
+            return _thought(self._search_by_clock(state, budget, halt, on_progress))
+
+        future = self._pool.submit(work)
+        try:
+            return future.result()
+        except KeyboardInterrupt:
+            halt.set()
+            raise
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _search_all(self, states: Array) -> Iterator[Results]:
+        count, halt = self.budget.count or 0, threading.Event()
+        # Compiled searches gain nothing from a batch, so small ones spread the work evenly.
+        shares = self._threads * (4 if isinstance(self._evaluator, CompiledLines) else 1)
+        size = 1 if self.budget.seconds else max(1, min(_batch_size(count), math.ceil(len(states) / shares)))
+
+        def work(first: int) -> Results:
+            if self.budget.seconds:
+                return self._search_by_clock(states[first : first + 1], self.budget, halt).results()
+            return self._search_by_count(states[first : first + size], count, halt).results()
+
+        try:
+            yield from self._pool.map(work, range(0, len(states), size))
+        finally:
+            halt.set()
+
+    def _search_by_count(self, states: Array, count: int, halt: threading.Event) -> Searcher:
+        searcher = self._searcher(_batch_size(count), count)
+        searcher.search(states, count, stop=halt)
+        return searcher
+
+    def _search_by_clock(
+        self,
+        state: Array,
+        budget: Budget,
+        halt: threading.Event,
+        report: Callable[[Thought], None] | None = None,
+    ) -> Searcher:
+        """Search in slices until the time or the count is spent, the position is proven, or the tree is full."""
+        began, step, next_report = time.perf_counter(), 1, 0.05
+        searcher, goal = self._searcher(1, MOST_SIMULATIONS), min(budget.count or math.inf, MOST_SIMULATIONS)
+        searcher.start(state)
+        gumbel, done = self.search.algorithm == "gumbel", 0
+        while True:
+            if gumbel and not budget.seconds:  # the same slices as in `Searcher.search`, for the same move
+                step = int(min(goal - done, LONGEST_CALL))
+            searcher.simulate(step)
+            done, elapsed = done + step, time.perf_counter() - began
+            left = (budget.seconds or math.inf) - elapsed
+            if searcher.forest.trees[0]["simulations"] < done or done >= goal or left <= 0 or halt.is_set():
+                return searcher
+            if report and elapsed > next_report:
+                report(_thought(searcher))
+                next_report = min(2 * elapsed, elapsed + 1)
+            # Sequential halving plans one slice at a time, so Gumbel's slices are longer.
+            span = min(left / 2, 0.1) if gumbel else min(left, _SLICE_SECONDS)
+            step = int(max(1, min(span * done / elapsed, 4 * done, goal - done)))
+
+    def _searcher(self, trees: int, simulations: int) -> Searcher:
+        """This thread's searcher, kept while its size suits."""
+        if getattr(self._own, "size", None) != (trees, simulations):
+            search = self.search if simulations else replace(self.search, tactics=False, proofs=False)
+            self._own.searcher = Searcher(
+                self.player.rules, search, self._evaluator, trees=trees, simulations=simulations
+            )
+            self._own.size = (trees, simulations)
+        searcher: Searcher = self._own.searcher
+        return searcher
+
+
+def _batch_size(simulations: int) -> int:
+    return max(1, min(_MOST_TREES, _NODES_A_BATCH // (simulations + 1)))
+
+
+def _thought(searcher: Searcher) -> Thought:
+    results = searcher.results()
+    action = int(results.best[0])
+    return Thought(
+        action=action,
+        value=float(results.value[0]),
+        prior=results.prior[0].tolist(),
+        visits=results.visits[0].tolist(),
+        best_line=searcher.best_line(0, action),
+        simulations=int(results.simulations[0]),
+    )

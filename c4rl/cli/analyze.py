@@ -1,0 +1,108 @@
+"""`c4rl analyze`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import nullcontext
+from typing import Any
+
+from c4rl.agents import Forfeit, load_agent
+from c4rl.cli.display import PLAYERS, board_text, new_console, print_table, status_text
+from c4rl.errors import UserError
+from c4rl.evaluation.analysis import analyze
+from c4rl.evaluation.tables import Table, percent
+from c4rl.game import Position, Rules
+from c4rl.settings.commands import AnalyzeSettings
+from c4rl.solver.judge import Judge
+
+_ZUGZWANG_REASONS = {
+    1: "it has an odd threat with no even threat of yellow's below it, and yellow has no odd threat elsewhere",
+    2: "it has more such odd threats than yellow, who has no even threat",
+    3: "it has an even threat, and red has no odd threat that outweighs it",
+}
+
+
+def run(settings: AnalyzeSettings) -> None:
+    agent = (
+        load_agent(settings.agent, settings.game, allow_code=settings.allow_code) if settings.agent else None
+    )
+    with agent or nullcontext():
+        position = Position.from_moves(settings.moves, settings.game or (agent and agent.rules) or Rules())
+        options = {
+            name: getattr(settings, name) for name in ("book", "threads", "table_mb", "seconds", "depth")
+        }
+        try:
+            found = analyze(
+                position,
+                Judge(position.rules, **options),
+                agent,
+                review=settings.review,
+                seconds=settings.seconds,
+            )
+        except Forfeit as forfeit:
+            raise UserError(f"{settings.agent} gave no move ({forfeit})") from None
+    if settings.format == "json":
+        print(json.dumps(found))
+        return
+    console = new_console()
+    console.print(board_text(position))
+    console.print(f"\n{status_text(position)}{': ' + found['result'] if 'result' in found else ''}")
+    if not position.is_over:
+        print_table(console, _moves_table(found))
+    console.print()
+    for line in [*_position_lines(found), *(review_lines(found["review"]) if settings.review else [])]:
+        console.print(line)
+
+
+def _moves_table(found: dict[str, Any]) -> Table:
+    opinion = found.get("agent", {})
+    headings, rows = (
+        ["move", "result", "score", *(["policy", "visits"] if "prior" in opinion else []), ""],
+        [],
+    )
+    for each in found["actions"]:
+        row = [each["move"], each["result"], "?" if each["score"] is None else str(each["score"])]
+        if "prior" in opinion:
+            row += [percent(opinion["prior"][each["action"]], 1), str(opinion["visits"][each["action"]])]
+        marks = {
+            "best": each["score"] is not None and each["score"] == found["score"],
+            "agent": each["move"] == opinion.get("move"),
+        }
+        rows.append([*row, ", ".join(mark for mark, applies in marks.items() if applies)])
+    return Table("", headings, rows)
+
+
+def _position_lines(found: dict[str, Any]) -> Iterator[str]:
+    if found.get("best_line"):
+        yield f"Best line: {found['best_line']}"
+    if opinion := found.get("agent"):
+        more = (
+            f", with value {opinion['value']:+.2f} and the line {opinion['best_line']}"
+            if "value" in opinion
+            else ""
+        )
+        yield f"{opinion['name']} plays {opinion['move']}{more}"
+    for player, threats in zip(PLAYERS, found.get("threats", []), strict=False):
+        cells = [
+            f"column {cell['column']} row {cell['row']} ({cell['parity']}{', playable now' if cell['playable'] else ''})"
+            for cell in threats["cells"]
+        ]
+        yield f"Threats of {player}: {', '.join(cells) or 'none'}"
+        if threats["double"]:
+            yield f"  double threat in columns {' and '.join(map(str, threats['double']))}"
+        yield from (f"  stacked threats in column {column}" for column in threats["stacked"])
+    if zugzwang := found.get("zugzwang_heuristic"):
+        verdict = (
+            f"{PLAYERS[zugzwang['favours']]}: {_ZUGZWANG_REASONS[zugzwang['rule']]}"
+            if zugzwang["rule"]
+            else "neither"
+        )
+        yield f"The Zugzwang rules (a heuristic, not a proof) favour {verdict}."
+
+
+def review_lines(review: dict[str, Any]) -> Iterator[str]:
+    for slip in review["slips"]:
+        yield f"Move {slip['ply']}: {PLAYERS[slip['player']]} played {slip['move']}, which turned a {slip['before']} into a {slip['after']}."
+    if review["judged_from"]:
+        yield f"Up to move {review['judged_from']}, not every move could be judged."
+    elif not review["slips"]:
+        yield "No move changed the result."

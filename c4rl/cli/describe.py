@@ -1,0 +1,46 @@
+"""`--help` and `--cfg job`: the settings as YAML, each with its explanation."""
+
+import json
+from dataclasses import fields
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from c4rl.cli import COMMANDS
+from c4rl.cli.arguments import CommandLine
+from c4rl.settings import Rules, TrainSettings
+from c4rl.settings.fields import Settings
+from c4rl.settings.run_folder import RunFolder
+
+
+def help_text(line: CommandLine) -> str:
+    groups = "\n".join(f"  {name}={'|'.join(choices)}" for name, choices in line.groups().items())
+    sweep = " [--multirun]" if line.command == "train" else ""
+    return (
+        f"c4rl {line.command}: {COMMANDS[line.command]}\n\n"
+        f"usage: c4rl {line.command} [key=value ...] [--cfg job] [--config-dir DIR]{sweep}\n\n"
+        f"Presets:\n{groups}\n\n"
+        f"Settings (write a nested one as game.width=6):\n\n{config_text(line)}"
+    )
+
+
+def config_text(line: CommandLine) -> str:
+    settings = line.settings(line.compose())
+    if isinstance(settings, TrainSettings) and settings.run_dir:
+        saved = RunFolder(Path(settings.run_dir).expanduser()).saved_settings()
+        settings = settings.continuing(saved) if saved else settings
+    return "\n".join(_lines(settings, ""))
+
+
+def _lines(settings: Settings, indent: str) -> list[str]:
+    lines, sections = [], []
+    for spec in fields(settings):
+        value = getattr(settings, spec.name)
+        if spec.name == "game" and value is None:
+            sections += ["game:  # unless a player brings its own", *_lines(Rules(), "  ")]
+        elif isinstance(value, Settings):
+            sections += [f"{spec.name}:", *_lines(value, "  ")]
+        else:
+            choices = f" ({'|'.join(get_args(spec.type))})" if get_origin(spec.type) is Literal else ""
+            assignment = f"{indent}{spec.name}: {json.dumps(value, ensure_ascii=False)}"
+            lines.append(f"{assignment:32} # {spec.metadata['help']}{choices}")
+    return lines + sections

@@ -1,0 +1,60 @@
+"""Terminal output that the commands share. Users' text is never read as markup."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from c4rl.evaluation.tables import Table
+from c4rl.game import Position
+from c4rl.game.state import NO_COLUMN
+from c4rl.game.threats import winning_cells
+
+PLAYERS = ("red (X)", "yellow (O)")
+_DISCS = ((".", "dim"), ("X", "bold red"), ("O", "bold yellow"))
+
+
+def new_console(*, stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 200  # a file has no edge to wrap at
+    return console
+
+
+def print_table(console: Console, table: Table) -> None:
+    shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(table.headings):
+        shown.add_column(heading, justify="right" if index else "left", overflow="fold")
+    for row in table.rows:
+        shown.add_row(*map(Text, row))
+    console.print()
+    if table.title:
+        console.print(table.title, style="bold")
+    console.print(shown)
+    if table.note:
+        console.print(table.note)
+
+
+def board_text(position: Position) -> Text:
+    """Letters as well as colours tell the discs apart. Brackets mark a winning line."""
+    text, won, rules = Text(), winning_cells(position), position.rules
+    for row, cells in zip(range(rules.height, 0, -1), position.to_array(), strict=True):
+        text.append("|", "blue")
+        for column, cell in enumerate(cells, start=1):
+            letter, style = _DISCS[cell]
+            text.append(
+                *((f"[{letter}]", f"{style} reverse") if (column, row) in won else (f" {letter} ", style))
+            )
+        text.append("|\n", "blue")
+    text.append(" " + "".join(f"{column:^3}" for column in range(1, rules.width + 1)))
+    if rules.variant == "pop10":
+        text.append("\nKept: red {}, yellow {}.".format(*position.kept))
+        if position.state.hand != NO_COLUMN:
+            text.append(f" The disc from column {position.state.hand + 1} must be dropped back.")
+    return text
+
+
+def status_text(position: Position) -> str:
+    if not position.is_over:
+        return f"{PLAYERS[position.to_move]} to move"
+    return "the game is a draw" if position.winner is None else f"{PLAYERS[position.winner]} has won"

@@ -1,0 +1,151 @@
+"""`c4rl play`."""
+
+import secrets
+from dataclasses import asdict
+
+import numpy as np
+
+from c4rl.agents import Agent, Budget, Forfeit, load_agent
+from c4rl.agents.neural import NeuralAgent
+from c4rl.agents.specs import split_spec
+from c4rl.cli.analyze import review_lines
+from c4rl.cli.display import PLAYERS, board_text, new_console
+from c4rl.errors import UserError
+from c4rl.evaluation.review import replay, review_games
+from c4rl.game import Position, Rules, format_action, parse_moves
+from c4rl.settings.commands import PlaySettings
+from c4rl.solver.judge import UNPROVEN, Judge, verdict_text
+
+# The bare policy already beats most people, so the easy levels also make a share of random moves.
+_STRENGTHS = {
+    "easy": (Budget(count=0), 0.4),
+    "medium": (Budget(count=0), 0.1),
+    "hard": (Budget(count=32), 0.0),
+    "best": (Budget(seconds=2.0), 0.0),
+}
+_HINT_SECONDS, _REVIEW_SECONDS = 2.0, 5.0
+
+
+def run(settings: PlaySettings) -> None:
+    seed = secrets.randbits(32) if settings.seed is None else settings.seed
+    with load_agent(settings.agent, settings.game, seed, allow_code=settings.allow_code) as agent:
+        slips = 0.0
+        if settings.strength:
+            if not isinstance(agent, NeuralAgent) or split_spec(settings.agent)[1]:
+                raise UserError("strength is for a trained player with no @budget; give one or the other")
+            agent.budget, slips = _STRENGTHS[settings.strength]
+        session = _Session(agent, slips, np.random.default_rng(seed))
+        seat = {"first": 0, "second": 1, "random": seed % 2}[settings.seat]
+        try:
+            while session.play_game(seat):
+                seat = 1 - seat
+        except (KeyboardInterrupt, EOFError):
+            print()
+        except Forfeit as forfeit:
+            print(f"{agent.name} forfeits ({forfeit}).")
+    print("Goodbye.")
+
+
+class _Session:
+    def __init__(self, agent: Agent, slips: float, rng: np.random.Generator) -> None:
+        self.agent, self.slips, self.rng, self.rules = agent, slips, rng, agent.rules or Rules()
+        self.console, self.judge = new_console(), Judge(self.rules, seconds=_HINT_SECONDS)
+        self.results = {"won": 0, "drawn": 0, "lost": 0}
+
+    def play_game(self, seat: int) -> bool:
+        """One game. Returns whether the player wants another."""
+        self.console.print(
+            f"\nYou are {PLAYERS[seat]} against {self.agent.name}, at {self.rules}.\n{self._help()}"
+        )
+        self.agent.new_game()
+        position: Position | None = Position(self.rules)
+        while position:
+            while position and not position.is_over:
+                position = (
+                    self._human_turn(position, seat)
+                    if position.to_move == seat
+                    else self._agent_turn(position)
+                )
+            if not position:
+                break
+            result = self._conclude(position, seat)
+            while (
+                answer := input("Play again, from the other seat? (yes, no or undo) ").strip().lower()[:1]
+            ) not in "ynqu":
+                pass
+            if answer != "u":
+                return answer in ("y", "")
+            self.results[result] -= 1
+            position = self._undo(position, seat)
+        return False
+
+    def _help(self) -> str:
+        pops = {
+            "classic": "",
+            "popout": ", p4 to pop column 4, t to take a draw on a full board",
+            "pop10": ", p4 to pop column 4",
+        }
+        return f"Type a column (1 to {self.rules.width}){pops[self.rules.variant]}, or hint, undo or quit."
+
+    def _agent_turn(self, position: Position) -> Position:
+        careless = self.rng.random() < self.slips
+        action = int(self.rng.choice(position.legal_actions())) if careless else self.agent.act(position)
+        self.console.print(f"{self.agent.name} plays {format_action(action, self.rules)}.")
+        return position.play(action)
+
+    def _human_turn(self, position: Position, seat: int) -> Position | None:
+        """The position to go on from, or None to quit."""
+        self.console.print("", board_text(position), sep="\n")
+        while True:
+            word = input("Your move: ").strip().lower()
+            if word in ("q", "quit", "exit"):
+                return None
+            if word in ("u", "undo"):
+                return self._undo(position, seat)
+            if word == "hint" or (word == "h" and self.rules.width < 8):  # on wider boards, h is a column
+                self.console.print(self._hint(position))
+            elif word in ("", "?", "help"):
+                self.console.print(self._help())
+            else:
+                try:
+                    actions = parse_moves(word, self.rules)
+                    if len(actions) != 1:
+                        raise UserError("one move at a time")
+                    return position.play(actions[0])
+                except UserError as error:
+                    self.console.print(f"Not possible: {str(error).removeprefix('move 1 ')}.")
+
+    def _undo(self, position: Position, seat: int) -> Position:
+        earlier = [each for each in replay(position)[:-1] if each.to_move == seat]
+        if not earlier:
+            self.console.print("There is nothing to undo.")
+        return earlier[-1] if earlier else position
+
+    def _hint(self, position: Position) -> str:
+        """The solver's move where it can tell, and otherwise the opponent's own choice."""
+        scores = self.judge.scores([position])[0]
+        if scores.max() > 0 or UNPROVEN not in scores:
+            return f"Hint: {format_action(int(scores.argmax()), self.rules)} ({verdict_text(position, int(scores.max()))})."
+        return f"Hint: {format_action(self.agent.act(position), self.rules)} (the choice of {self.agent.name}, not proven)."
+
+    def _conclude(self, position: Position, seat: int) -> str:
+        result = "drawn" if position.winner is None else "won" if position.winner == seat else "lost"
+        self.results[result] += 1
+        self.console.print("", board_text(position), sep="\n")
+        tally = ", ".join(f"{count} {name}" for name, count in self.results.items())
+        headline = {"won": "You win!", "drawn": "A draw.", "lost": "You lose."}[result]
+        self.console.print(f"\n{headline} ({tally}) The moves were {position.moves}.", style="bold")
+        review = review_games([position], self.judge, _REVIEW_SECONDS)[0]
+        for line in review_lines(asdict(review)):
+            self.console.print(line)
+        if result == "lost" and review.slips and review.slips[-1].player == seat:
+            before = replay(position)[review.slips[-1].ply - 1]
+            self.console.print(
+                f"\nThe game was lost here, at move {before.ply + 1}:", board_text(before), sep="\n"
+            )
+            self.console.print(self._hint(before).replace("Hint:", "Better was"))
+        elif result == "lost" and not review.judged_from:
+            self.console.print(
+                "From your seat the game was lost from the start, and your opponent never slipped."
+            )
+        return result

@@ -1,0 +1,122 @@
+"""`c4rl train`."""
+
+import math
+import os
+import shlex
+import sys
+import time
+from pathlib import Path
+
+from rich.progress import BarColumn, Progress, TextColumn
+
+from c4rl.cli import INTERRUPTED
+from c4rl.cli.display import new_console
+from c4rl.evaluation.tables import percent
+from c4rl.settings import TrainSettings
+from c4rl.settings.player import BUILT_IN_NETWORKS
+from c4rl.training.loop import Interrupted, Run, train
+
+_PLAIN_SECONDS = 10.0  # between lines, when the output is not a terminal
+
+
+def run(settings: TrainSettings) -> int:
+    try:
+        train_and_report(settings)
+    except Interrupted as stop:
+        if _is_leader():
+            print(f"Stopped and saved after {stop.run.totals.iterations} iterations. To continue:")
+            print(f"  {_program()} train {_arguments(stop.run, 'run_dir')}")
+        return INTERRUPTED
+    return 0
+
+
+def train_and_report(settings: TrainSettings) -> Run:
+    display = _Display()
+    try:
+        finished = train(settings, display.update)
+    finally:
+        display.close()
+    if _is_leader():
+        print(_summary(finished), flush=True)
+    return finished
+
+
+def shell_word(text: object) -> str:
+    return shlex.quote(str(text))
+
+
+def _is_leader() -> bool:
+    return os.environ.get("RANK", "0") == "0"
+
+
+def _program(name: str = "c4rl") -> str:
+    """How to call a program of this environment, which need not be activated."""
+    beside = Path(sys.executable).with_name(name)
+    if str(beside.parent) in os.environ.get("PATH", "").split(os.pathsep) or not beside.exists():
+        return name
+    return shell_word(beside.relative_to(Path.cwd()) if beside.is_relative_to(Path.cwd()) else beside)
+
+
+def _arguments(run: Run, key: str) -> str:
+    own_code = run.settings.network.name not in BUILT_IN_NETWORKS
+    return shell_word(f"{key}={run.run_dir}") + (" allow_code=true" if own_code else "")
+
+
+def _clock(seconds: float) -> str:
+    return f"{int(seconds // 60)}:{int(seconds % 60):02}"
+
+
+def _summary(run: Run) -> str:
+    totals, c4rl, settings = run.totals, _program(), run.settings
+    more = (
+        f"minutes={2 * math.ceil(settings.minutes)}"
+        if settings.minutes
+        else f"iterations={2 * totals.iterations}"
+    )
+    lines = [f"Trained for {_clock(totals.seconds)}: {totals.iterations} iterations, {totals.games:,} games."]
+    if run.error_rate is not None:
+        lines.append(
+            f"Error rate against the solver: {percent(run.error_rate)} at {settings.monitor.simulations} simulations."
+        )
+    return "\n".join(
+        [
+            *lines,
+            f"The player is {run.player}. Next:",
+            f"  {c4rl} evaluate {_arguments(run, 'agents')}",
+            f"  {c4rl} play {_arguments(run, 'agent')}",
+            f"  {c4rl} train {_arguments(run, 'run_dir')} {more}",
+            f"  {_program('tensorboard')} --logdir {shell_word(run.run_dir.parent)}",
+        ]
+    )
+
+
+class _Display:
+    """A progress bar on a terminal, and plain lines anywhere else."""
+
+    def __init__(self) -> None:
+        self.console, self.start, self.next_line = new_console(), None, 0.0
+        self.bar = Progress(
+            BarColumn(16), TextColumn("{task.description}", markup=False), console=self.console
+        )
+        self.task = self.bar.add_task("", total=1)
+
+    def update(self, run: Run) -> None:
+        now, settings = time.monotonic(), run.settings
+        if self.start is None:
+            self.start = (now, run.progress)  # type: ignore[assignment]
+            verb = "Continuing" if run.totals.iterations else "Training"
+            print(f"{verb} {settings.network} on {settings.game} in {run.run_dir}", flush=True)
+            if self.console.is_terminal:
+                self.bar.start()
+            return
+        left = (1 - run.progress) * (now - self.start[0]) / max(run.progress - self.start[1], 1e-9)
+        speed = run.figures["speed/simulations_per_second"] / 1000
+        text = f"{_clock(left)} left | error {percent(run.error_rate)} | {run.totals.games:,} games | {speed:,.0f}k sims/s"
+        self.bar.update(self.task, completed=run.progress, description=text)
+        if not self.console.is_terminal and (now > self.next_line or run.progress == 1):
+            print(f"{run.progress:4.0%} | iteration {run.totals.iterations} | {text}", flush=True)
+            self.next_line = now + _PLAIN_SECONDS
+
+    def close(self) -> None:
+        if self.bar.live.is_started:
+            self.bar.stop()

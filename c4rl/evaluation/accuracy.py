@@ -1,0 +1,163 @@
+"""How often an agent's move is a mistake, according to the solver."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from c4rl.agents import Agent, Budget, Forfeit
+from c4rl.agents.neural import NeuralAgent
+from c4rl.compiled import Array
+from c4rl.evaluation.suites import PositionSet
+from c4rl.game import Position, format_action
+from c4rl.game.state import pack
+from c4rl.solver.judge import ILLEGAL, UNPROVEN, is_critical, position_class, verdicts
+
+FORFEITED = -1  # in place of an action
+_Z = 1.96  # for 95% intervals
+_CALIBRATION_BINS = 10
+_WORST_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Graded:
+    """An agent's answers to some positions. Every array has an item a position."""
+
+    moves: list[str]
+    positions: list[Position]
+    scores: Array
+    actions: Array
+    values: Array  # NaN if the agent gives none
+    judged: Array
+    mistaken: Array
+
+    @classmethod
+    def join(cls, parts: Sequence["Graded"]) -> "Graded":
+        arrays = ("scores", "actions", "values", "judged", "mistaken")
+        return cls(
+            [moves for part in parts for moves in part.moves],
+            [position for part in parts for position in part.positions],
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in arrays),
+        )
+
+
+def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int], None] | None = None) -> Graded:
+    """Ask for a move in every position. A forfeit counts as a mistake."""
+    count, timed = (
+        len(suite.positions),
+        getattr(agent, "budget", Budget()).seconds or agent.one_game_at_a_time,
+    )
+    actions, values, step = np.empty(count, np.int64), np.full(count, np.nan), 8 if timed else 512
+    for first in range(0, count, step):
+        part = slice(first, first + step)
+        if isinstance(agent, NeuralAgent):
+            actions[part], values[part] = agent.assess(pack(each.state for each in suite.positions[part]))
+        else:
+            answers = agent.attempt(suite.positions[part])
+            actions[part] = [FORFEITED if isinstance(answer, Forfeit) else answer for answer in answers]
+        if on_progress:
+            on_progress(min(first + step, count))
+    judged, mistaken = verdicts(suite.scores, np.maximum(actions, 0))
+    failed = actions == FORFEITED
+    return Graded(
+        suite.moves, suite.positions, suite.scores, actions, values, judged | failed, mistaken | failed
+    )
+
+
+def wilson_interval(hits: int, trials: int) -> list[float]:
+    """A 95% interval for a proportion that still makes sense with no hits at all."""
+    if trials == 0:
+        return [0.0, 1.0]
+    centre, spread = hits + _Z**2 / 2, _Z * math.sqrt(hits * (trials - hits) / trials + _Z**2 / 4)
+    low, high = (centre - spread) / (trials + _Z**2), (centre + spread) / (trials + _Z**2)
+    return [low if hits else 0.0, high if hits < trials else 1.0]
+
+
+def _share(flags: Array) -> float | None:
+    return float(flags.mean()) if len(flags) else None
+
+
+def summarize(graded: Graded) -> dict[str, Any]:
+    """One set's entry in the report. A rate is None if there is nothing to take it over."""
+    mistakes, critical = (
+        graded.mistaken[graded.judged],
+        graded.mistaken[graded.judged & is_critical(graded.scores)],
+    )
+    chosen = np.take_along_axis(graded.scores, graded.actions[:, None], axis=1)[:, 0]
+    best = (chosen == graded.scores.max(axis=1)) & (graded.actions != FORFEITED)
+    truth = position_class(graded.scores)
+    # The prover finds the fastest win even where other actions stay unproven.
+    ranked = (graded.scores != UNPROVEN).all(axis=1) | (
+        (truth == 1) & (graded.positions[0].rules.variant != "classic")
+    )
+    valued = (truth != UNPROVEN) & ~np.isnan(graded.values)
+    return {
+        "positions": len(graded.positions),
+        "judged": len(mistakes),
+        "mistakes": int(mistakes.sum()),
+        "forfeits": int((graded.actions == FORFEITED).sum()),
+        "error_rate": _share(mistakes),
+        "error_interval": wilson_interval(int(mistakes.sum()), len(mistakes)),
+        "critical_positions": len(critical),
+        "critical_error_rate": _share(critical),
+        "critical_error_interval": wilson_interval(int(critical.sum()), len(critical)),
+        "best_move_rate": _share(best[ranked]),
+        "value_accuracy": _share((np.rint(graded.values) == truth)[valued]),
+        "value_squared_error": _share(((graded.values - truth) ** 2)[valued]),
+    }
+
+
+def mean_error_rate(sets: Sequence[Graded]) -> float | None:
+    """Each set counts the same, whatever its size."""
+    return _share(np.array([each.mistaken[each.judged].mean() for each in sets if each.judged.any()]))
+
+
+def error_by_ply(graded: Graded) -> list[dict[str, Any]]:
+    plies, mistaken = (
+        np.array([each.ply for each in graded.positions])[graded.judged],
+        graded.mistaken[graded.judged],
+    )
+    return [
+        {"ply": ply, "positions": int((plies == ply).sum()), "error_rate": _share(mistaken[plies == ply])}
+        for ply in np.unique(plies).tolist()
+    ]
+
+
+def calibration(graded: Graded) -> list[dict[str, Any]]:
+    """The mean true result of positions, grouped by the value that the agent gave them."""
+    truth = position_class(graded.scores)
+    known = (truth != UNPROVEN) & ~np.isnan(graded.values)
+    values, truth = graded.values[known], truth[known]
+    bins = np.minimum((values + 1) / 2 * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+    return [
+        {
+            "value": _share(values[bins == i]),
+            "truth": _share(truth[bins == i]),
+            "positions": int((bins == i).sum()),
+        }
+        for i in np.unique(bins)
+    ]
+
+
+def worst_mistakes(graded: Graded) -> list[dict[str, Any]]:
+    """Those that cost most: first by class, then by score."""
+    found = []
+    for index in np.flatnonzero(graded.mistaken & (graded.actions != FORFEITED)):
+        scores, action, rules = (
+            graded.scores[index].tolist(),
+            graded.actions[index],
+            graded.positions[index].rules,
+        )
+        cost = (np.sign(max(scores)) - np.sign(scores[action]), max(scores) - scores[action])
+        mistake = {
+            "moves": graded.moves[index],
+            "played": format_action(action, rules),
+            "played_score": scores[action],
+            "best": format_action(scores.index(max(scores)), rules),
+            "best_score": max(scores),
+            "scores": [None if score in (ILLEGAL, UNPROVEN) else score for score in scores],
+        }
+        found.append((cost, mistake))
+    return [mistake for _, mistake in sorted(found, key=lambda pair: pair[0], reverse=True)[:_WORST_SHOWN]]

@@ -1,0 +1,99 @@
+"""Make a suite: positions from random and from strong play, by phase, with every action's score."""
+
+import math
+import time
+
+import numpy as np
+
+from c4rl.compiled import Array
+from c4rl.game import Position, Rules, format_moves
+from c4rl.game.bitboard import game_of
+from c4rl.game.tactics import safe_actions, winning_actions
+from c4rl.solver.judge import ILLEGAL, UNPROVEN, Judge, position_class
+
+PHASES = ("opening", "middle", "end")
+SET_SIZE = 1000
+_PER_GAME = 2  # positions that one game gives to each phase
+_SLIP = 0.05  # how often strong play moves at random
+_TEMPERATURE = 1.5  # in strong play, a move that scores this much less is e times less likely
+_PATIENCE = 100  # games in a row that add nothing, after which a small board is taken to be exhausted
+
+
+def phase_of(position: Position) -> str:
+    """By thirds of the board: on 7x6, plies 0 to 13, 14 to 27, and 28 on."""
+    return PHASES[min(2, 3 * position.ply // position.rules.cells)]
+
+
+def generate_suite(
+    rules: Rules, *, seconds: float | None = None, size: int = SET_SIZE, seed: int = 0
+) -> tuple[dict[str, dict[str, list[int]]], bool]:
+    """Sets of up to `size` positions as {name: {moves: scores}}, and whether they were done in time."""
+    maker = _Maker(rules, seconds, size, seed)
+    idle = {"random": 0, "strong": 0}
+    while time.monotonic() < maker.deadline and min(idle.values()) < _PATIENCE:
+        for style in idle:
+            if idle[style] < _PATIENCE:
+                idle[style] = 0 if maker.sample_game(style) else idle[style] + 1
+    return {name: rows for name, rows in maker.sets.items() if rows}, min(idle.values()) >= _PATIENCE
+
+
+class _Maker:
+    def __init__(self, rules: Rules, seconds: float | None, size: int, seed: int) -> None:
+        self.rules, self.size, self.rng = rules, size, np.random.default_rng(seed)
+        self.judge = Judge(rules, seconds=seconds and seconds / 200)
+        self.judge.scores([Position(rules)] if rules.variant != "classic" else [])  # compile off the clock
+        self.deadline = time.monotonic() + (seconds or math.inf)
+        self.sets: dict[str, dict[str, list[int]]] = {
+            f"{style}_{phase}": {} for style in ("random", "strong") for phase in PHASES
+        }
+        self.seen: set[Position] = set()
+        self.too_hard = (
+            -1.0
+        )  # the solver is not asked about plies up to this one, where it has run out of time
+
+    def sample_game(self, style: str) -> bool:
+        """Play a game and keep a few of its positions. False if none was new."""
+        wanted = [phase for phase in PHASES if len(self.sets[f"{style}_{phase}"]) < self.size]
+        game, position, moves = game_of(self.rules), Position(self.rules), list[int]()
+        found: dict[str, list[tuple[Position, str]]] = {phase: [] for phase in wanted}
+        known: dict[Position, Array] = {}
+        # As in Pons's sets, nobody hands over a win at once while there is a choice.
+        while wanted and not position.is_over and not winning_actions(game, position.state):
+            if PHASES.index(phase_of(position)) > PHASES.index(wanted[-1]):
+                break
+            if phase_of(position) in found and position not in self.seen:
+                found[phase_of(position)].append((position, format_moves(moves, self.rules)))
+            safe = safe_actions(game, position.state)
+            weights = np.array([safe >> action & 1 for action in range(game.actions)], float)
+            if not safe:
+                break
+            if style == "strong" and self.rng.random() > _SLIP:
+                known[position] = self._scores(position)
+                scores = np.where(known[position] == UNPROVEN, 0, known[position])
+                weights *= np.exp((scores - scores.max()) / _TEMPERATURE) + 1e-12
+            moves.append(int(self.rng.choice(game.actions, p=weights / weights.sum())))
+            position = position.play(moves[-1])
+        return sum(self._keep(f"{style}_{phase}", found[phase], known) for phase in wanted) > 0
+
+    def _keep(self, name: str, candidates: list[tuple[Position, str]], known: dict[Position, Array]) -> int:
+        rows, kept = self.sets[name], 0
+        for index in self.rng.permutation(len(candidates)):
+            position, moves = candidates[index]
+            if kept == _PER_GAME or len(rows) == self.size:
+                break
+            scores = known[position] if position in known else self._scores(position)
+            exact = self.rules.variant == "classic"
+            if UNPROVEN not in scores if exact else position_class(scores) != UNPROVEN:
+                rows[moves] = scores.tolist()
+                self.seen.add(position)
+                kept += 1
+        return kept
+
+    def _scores(self, position: Position) -> Array:
+        if position.ply <= self.too_hard or time.monotonic() > self.deadline:
+            legal = np.isin(np.arange(self.rules.num_actions), position.legal_actions())
+            return np.where(legal, UNPROVEN, ILLEGAL)
+        scores: Array = self.judge.scores([position])[0]
+        if self.rules.variant == "classic":  # the frontier rises with each failure and sinks with successes
+            self.too_hard += 1 if UNPROVEN in scores else -0.01
+        return scores

@@ -1,0 +1,195 @@
+"""`evaluate`: check the request, run its tasks, and write the reports."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from c4rl import __version__
+from c4rl.agents import Agent, Budget, load_agent
+from c4rl.agents.neural import NeuralAgent
+from c4rl.agents.programs import TimeControl
+from c4rl.agents.specs import expand_snapshots, is_player, load_player, split_spec
+from c4rl.errors import UserError
+from c4rl.evaluation import accuracy
+from c4rl.evaluation.matches import round_robin
+from c4rl.evaluation.refutation import Refuter
+from c4rl.evaluation.report import write_reports
+from c4rl.evaluation.suites import PositionSet, default_suite, label, read_files
+from c4rl.game import Position, Rules
+from c4rl.game.files import Entry
+from c4rl.settings import EvaluateSettings
+from c4rl.settings.folders import dated_folder
+from c4rl.settings.machine import usable_cores
+from c4rl.solver.judge import Judge
+
+REPORT_FORMAT = 1
+Progress: TypeAlias = Callable[
+    [str, int, int], None
+]  # what is being done, how much is, and how much there is
+
+
+def evaluate(
+    agents: Any = None,
+    settings: EvaluateSettings | None = None,
+    *,
+    on_progress: Progress | None = None,
+    **changes: Any,
+) -> dict[str, Any]:
+    """Grade agents: specs, agent objects, or functions from `Position` to action.
+
+    Keyword arguments are fields of `EvaluateSettings`. Returns what is written to report.json.
+    """
+    settings = (settings or EvaluateSettings()).updated(changes)
+    progress, threads = on_progress or (lambda *_: None), settings.threads or usable_cores()
+    specs = _as_list(settings.agents if agents is None else agents)
+    rules = settings.game or _rules_of(specs, settings.allow_code)
+    with ExitStack() as cleanup:
+        entrants = _load(specs, rules, settings, cleanup)
+        if "matches" in settings.tasks and len(entrants) < 2:
+            raise UserError("matches need two agents or more, as in 'agents=[pretrained,rollout]'")
+        start = _refutation_start(rules, settings)
+        files = read_files(settings.suite, rules)
+        out = _check_out(settings.out)
+
+        report: dict[str, Any] = {
+            "format": REPORT_FORMAT,
+            "c4rl": __version__,
+            "out": str(out),
+            "interrupted": False,
+        }
+        report |= {"rules": rules.to_dict(), "settings": settings.to_dict()}
+        report["agents"] = {name: _describe(agent) for name, agent in entrants.items()}
+        try:
+            if "accuracy" in settings.tasks:
+                suite = _suite(files, rules, settings, threads, progress)
+                for name, agent in entrants.items():
+                    sets, details = _accuracy(name, agent, suite, settings.budgets, progress)
+                    report.setdefault("accuracy", {})[name] = sets
+                    report.setdefault("accuracy_details", {})[name] = details
+            if "matches" in settings.tasks:
+                report["matches"] = round_robin(entrants, rules, settings, threads, progress)
+            if "refute" in settings.tasks:
+                judge = Judge(rules, threads=threads, seconds=settings.solve_seconds, weak=True)
+                for name, agent in entrants.items():
+                    refuter = Refuter(agent, start, start.to_move ^ (settings.seat == "waiter"), judge)
+                    found = refuter.run(settings.depth, settings.max_positions, progress)
+                    report.setdefault("refute", {})[name] = found
+                    if found["stopped_by"] == "interrupt":
+                        raise KeyboardInterrupt
+        except KeyboardInterrupt:  # keep what is finished
+            if not report.keys() & {"accuracy", "matches", "refute"}:
+                raise
+            report["interrupted"] = True
+    write_reports(report, out)
+    return report
+
+
+def _as_list(agents: Any) -> list[Any]:
+    given = list(agents) if isinstance(agents, list | tuple) else [agents]
+    if not given:
+        raise UserError("agents is empty; name one, as in agents=pretrained")
+    texts = [os.fspath(each) if isinstance(each, os.PathLike) else each for each in given]
+    return [spec for each in texts for spec in (expand_snapshots(each) if isinstance(each, str) else [each])]
+
+
+def _rules_of(specs: Sequence[Any], allow_code: bool) -> Rules:
+    """The game of the first agent that has one."""
+    for spec in specs:
+        if isinstance(spec, str) and is_player(name := split_spec(spec)[0]):
+            return load_player(name, allow_code=allow_code).rules
+        if isinstance(rules := getattr(spec, "rules", None), Rules):
+            return rules
+    return Rules()
+
+
+def _load(
+    specs: Sequence[Any], rules: Rules, settings: EvaluateSettings, cleanup: ExitStack
+) -> dict[str, Agent]:
+    control = TimeControl(settings.grace_seconds, settings.clock_seconds, settings.increment_seconds)
+    agents: dict[str, Agent] = {}
+    for index, spec in enumerate(specs):
+        agent = load_agent(
+            spec, rules, settings.seed + index, allow_code=settings.allow_code, time_control=control
+        )
+        if agent is not spec:  # an agent that the caller made stays the caller's to close
+            cleanup.enter_context(agent)
+        name, copy = agent.name, 1
+        while name in agents:
+            copy += 1
+            name = f"{agent.name} #{copy}"
+        agents[name] = agent
+    return agents
+
+
+def _describe(agent: Agent) -> dict[str, Any]:
+    budget = getattr(agent, "budget", Budget())
+    description = {"count": budget.count, "seconds": budget.seconds}
+    if isinstance(agent, NeuralAgent):
+        cost = {f"trained_{key}": agent.player.training.get(key) for key in ("seconds", "iterations")}
+        description |= {"network": str(agent.player.network), "search": agent.search.algorithm, **cost}  # type: ignore[dict-item]
+    return description
+
+
+def _refutation_start(rules: Rules, settings: EvaluateSettings) -> Position:
+    start = Position.from_moves(settings.moves, rules)
+    if start.is_over:
+        raise UserError(f"the game is over after moves={settings.moves}; give an unfinished position")
+    return start
+
+
+def _check_out(name: str | None) -> Path:
+    out = Path(name).expanduser() if name else dated_folder("evaluate")
+    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UserError(f"out={out} cannot be used: {nearest} is not a folder that can be written to")
+    return out
+
+
+def _suite(
+    files: dict[str, list[Entry]], rules: Rules, settings: EvaluateSettings, threads: int, progress: Progress
+) -> list[PositionSet]:
+    if not files:
+        suite = [each.take(settings.positions) for each in default_suite(rules, settings.suite_seconds)]
+        if not suite:
+            raise UserError(f"no position of {rules} was solved in time; raise suite_seconds or give a suite")
+        return suite
+    judge, suite = Judge(rules, threads=threads, seconds=settings.solve_seconds), []
+    for name, entries in files.items():
+        chosen = entries[: settings.positions]
+        solving = partial(_report_to, progress, f"solving {name}", len(chosen))
+        suite.append(label(name, chosen, judge, verify=settings.verify, on_progress=solving))
+    return suite
+
+
+def _report_to(progress: Progress, title: str, total: int, done: int) -> None:
+    progress(title, done, total)
+
+
+def _accuracy(
+    name: str, agent: Agent, suite: list[PositionSet], budgets: Sequence[int], progress: Progress
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """An agent's entries in the report's "accuracy" and "accuracy_details" sections."""
+    graded = [
+        accuracy.grade(
+            agent, each, partial(_report_to, progress, f"{name} on {each.name}", len(each.positions))
+        )
+        for each in suite
+    ]
+    pooled, mean, by_budget = accuracy.Graded.join(graded), accuracy.mean_error_rate(graded), {}
+    if isinstance(agent, NeuralAgent):
+        by_budget = {} if agent.budget.count is None else {agent.budget.count: mean}
+        for count in sorted(set(budgets) - set(by_budget)):
+            with agent.with_budget(Budget(count=count)) as other:
+                by_budget[count] = accuracy.mean_error_rate([accuracy.grade(other, each) for each in suite])
+    details = {
+        "mean_error_rate": mean,
+        "pooled": accuracy.summarize(pooled),
+        "by_ply": accuracy.error_by_ply(pooled),
+        "by_budget": [{"simulations": count, "error_rate": by_budget[count]} for count in sorted(by_budget)],
+        "calibration": accuracy.calibration(pooled),
+        "worst_mistakes": accuracy.worst_mistakes(pooled),
+    }
+    return {each.name: accuracy.summarize(part) for each, part in zip(suite, graded, strict=True)}, details

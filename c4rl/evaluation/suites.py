@@ -1,0 +1,136 @@
+"""Sets of solved positions: the built-in suite, generated suites, and users' files."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from c4rl.compiled import Array
+from c4rl.errors import UserError
+from c4rl.evaluation.generation import generate_suite
+from c4rl.game import Position, Rules
+from c4rl.game.files import BadLine, Entry, read_positions
+from c4rl.settings.folders import cache_folder, write_file
+from c4rl.solver.judge import ILLEGAL, UNPROVEN, Judge, best_score, disagreement
+
+BUILT_IN = Path(__file__).with_name("suite")
+_CACHE_FORMAT = 1
+_NOT_POSITIONS = ("readme", "license", "licence", "thumbs", "desktop")
+
+
+@dataclass(frozen=True)
+class PositionSet:
+    name: str
+    moves: list[str]
+    positions: list[Position]
+    scores: Array  # int16 (positions, actions), as in `solver.judge`
+
+    def take(self, count: int | None) -> "PositionSet":
+        """The first `count` positions, or all."""
+        return PositionSet(self.name, self.moves[:count], self.positions[:count], self.scores[:count])
+
+
+def read_file(path: Path, rules: Rules) -> list[Entry]:
+    """All of a file's positions, or an error that names its first bad line."""
+    entries = []
+    try:
+        with path.open("rb") as stream:
+            for batch in read_positions(stream, rules):
+                for entry in batch:
+                    if isinstance(entry, BadLine):
+                        raise UserError(f"line {entry.line}: {entry.problem}")
+                    entries.append(entry)
+    except (UserError, OSError) as error:
+        raise UserError(f"{path}: {getattr(error, 'strerror', error)}") from None
+    if not entries:
+        raise UserError(f"{path} holds no positions")
+    return entries
+
+
+def read_files(places: Iterable[str | Path], rules: Rules) -> dict[str, list[Entry]]:
+    """The positions in some files and folders, by the stem of each file."""
+    paths: dict[str, Path] = {}
+    for place in (Path(place).expanduser() for place in places):
+        files = [place]
+        if place.is_dir():
+            files = [file for file in sorted(place.iterdir()) if file.is_file() and file.name[0] not in ".~"]
+            files = [file for file in files if file.stem.lower() not in _NOT_POSITIONS]
+        if not files:
+            raise UserError(f"the folder {place} holds no position files")
+        for file in files:
+            if paths.setdefault(file.stem, file) != file:
+                raise UserError(
+                    f"{paths[file.stem]} and {file} would both be the set {file.stem}; rename one"
+                )
+    return {name: read_file(path, rules) for name, path in paths.items()}
+
+
+def label(
+    name: str,
+    entries: Sequence[Entry],
+    judge: Judge | None,
+    *,
+    verify: bool = False,
+    on_progress: Callable[[int], None] | None = None,
+) -> PositionSet:
+    """Take action scores from the file where it has them, and from the judge where it does not."""
+    scores = np.array([_given_scores(entry) for entry in entries], np.int16)
+    unsolved = [index for index, entry in enumerate(entries) if verify or entry.action_scores is None]
+    if unsolved and judge:
+        scores[unsolved] = judge.scores([entries[index].position for index in unsolved], on_progress)
+    if verify:
+        wrong = [
+            (entry, why)
+            for entry, row in zip(entries, scores, strict=True)
+            if (why := disagreement(entry, best_score(row, entry.position.rules), row.tolist()))
+        ]
+        if wrong:
+            others = (
+                f" (also lines {', '.join(str(entry.line) for entry, _ in wrong[1:20])})" if wrong[1:] else ""
+            )
+            raise UserError(f"{name}: line {wrong[0][0].line}: {wrong[0][1]}{others}")
+    return PositionSet(
+        name, [entry.moves for entry in entries], [entry.position for entry in entries], scores
+    )
+
+
+def _given_scores(entry: Entry) -> list[int]:
+    legal, given = entry.position.legal_actions(), entry.action_scores
+    return [
+        ILLEGAL
+        if action not in legal
+        else UNPROVEN
+        if not given or (score := given[action]) is None
+        else score
+        for action in range(entry.position.rules.num_actions)
+    ]
+
+
+def default_suite(rules: Rules, seconds: float) -> list[PositionSet]:
+    """The built-in suite for 7x6. Any other game gets one made within `seconds`, which is then kept."""
+    if rules == Rules():
+        return [label(name, entries, None) for name, entries in read_files([BUILT_IN], rules).items()]
+    path = cache_folder("suites") / f"{_CACHE_FORMAT} {rules}.json"
+    sets = None
+    with suppress(OSError, ValueError, KeyError):
+        cached = json.loads(path.read_bytes())
+        if cached["complete"] or cached["seconds"] >= seconds:
+            sets = cached["sets"]
+    if sets is None:
+        logging.getLogger("c4rl").info(f"Solving test positions of {rules}, for up to {seconds:.0f} s, once.")
+        sets, complete = generate_suite(rules, seconds=seconds)
+        with suppress(OSError):
+            write_file(path, json.dumps({"seconds": seconds, "complete": complete, "sets": sets}))
+    return [
+        PositionSet(
+            name,
+            list(rows),
+            [Position.from_moves(moves, rules) for moves in rows],
+            np.array(list(rows.values()), np.int16),
+        )
+        for name, rows in sets.items()
+    ]

@@ -1,0 +1,101 @@
+"""A report as tables of plain text, for the terminal and the web page alike."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    note: str = ""
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    return "-" if share is None else f"{100 * share:.{digits}f}%"
+
+
+def _range(bounds: list[float], scale: float = 100, style: str = ".1f") -> str:
+    return " to ".join(format(scale * bound, style) for bound in bounds)
+
+
+def _record(tally: dict[str, Any]) -> str:
+    return f"{tally['wins']}-{tally['draws']}-{tally['losses']}"
+
+
+def tables_of(report: dict[str, Any]) -> Iterator[Table]:
+    for name, sets in report.get("accuracy", {}).items():
+        yield _accuracy(name, sets, report["accuracy_details"][name])
+    if "matches" in report:
+        yield from _matches(report["matches"])
+    for name, found in report.get("refute", {}).items():
+        yield _refutation(name, found)
+
+
+def _accuracy(name: str, sets: dict[str, Any], details: dict[str, Any]) -> Table:
+    rows = [
+        [
+            set_name,
+            str(each["judged"])
+            if each["judged"] == each["positions"]
+            else f"{each['judged']}/{each['positions']}",
+            percent(each["error_rate"]),
+            _range(each["error_interval"]),
+            f"{percent(each['critical_error_rate'])} of {each['critical_positions']}",
+            percent(each["best_move_rate"], 1),
+        ]
+        for set_name, each in [*sets.items(), ("all together", details["pooled"])]
+    ]
+    note = f"Mean error over the sets: {percent(details['mean_error_rate'])}."
+    if len(details["by_budget"]) > 1:
+        steps = ", ".join(
+            f"{percent(each['error_rate'])} at {each['simulations']}" for each in details["by_budget"]
+        )
+        note += f"\nBy simulations: {steps}."
+    if details["pooled"]["forfeits"]:
+        note += f"\n{details['pooled']['forfeits']} answers were forfeits, which count as mistakes."
+    return Table(
+        f"Accuracy of {name}",
+        ["set", "judged", "errors", "95% interval", "critical", "best move"],
+        rows,
+        note,
+    )
+
+
+def _matches(matches: dict[str, Any]) -> Iterator[Table]:
+    rows = [
+        [pair["agent"], pair["opponent"], _record(pair["as_first"]), _record(pair["as_second"])]
+        + [percent(pair["score"], 1), str(pair["distinct_games"])]
+        for pair in matches["pairs"]
+    ]
+    note = "{distinct} distinct openings, of which {proven_draws} are proven draws.".format(
+        **matches["openings"]
+    )
+    if not matches["games"][0]["opening"]:
+        note = "Every game starts from the empty board."
+    if forfeits := [game["forfeit"] for game in matches["games"] if game["forfeit"]]:
+        note += f"\n{len(forfeits)} games were forfeited. The first: {forfeits[0]}"
+    headings = ["agent", "opponent", "first", "second", "score", "distinct"]
+    yield Table("Matches (wins-draws-losses by the agent's seat)", headings, rows, note)
+    ranked = sorted(matches["ratings"].items(), key=lambda item: -item[1]["elo"])
+    rows = [[name, f"{rating['elo']:+.0f}", _range(rating["interval"], 1, "+.0f")] for name, rating in ranked]
+    yield Table("Ratings", ["agent", "Elo", "95% interval"], rows, "The mean is 0.")
+
+
+def _refutation(name: str, found: dict[str, Any]) -> Table:
+    columns = ["ply", "positions", "agent_moves", "mistakes", "unjudged"]
+    rows = [[str(ply[column]) for column in columns] for ply in found["plies"]]
+    notes = [f"Stopped early by {found['stopped_by']}."] if found["stopped_by"] else []
+    if found["lines"]:
+        notes.append(f"Mistakes through ply {found['finished_depth']}: {found['mistakes']}. The shortest:")
+    elif found["plies"]:
+        caveat = f", but {found['unjudged']} moves could not be judged" if found["unjudged"] else ""
+        notes.append(f"No refutation through ply {found['finished_depth']}{caveat}.")
+    for line in found["lines"][:5]:
+        deed = f"forfeits ({line['forfeit']})" if line["forfeit"] else f"plays {line['played']}"
+        notes.append(
+            f"after {line['moves'] or 'no moves'} it {deed}: {line['before']} becomes {line['after']}"
+        )
+    return Table(
+        f"Refutation of {name}", [column.replace("_", " ") for column in columns], rows, "\n".join(notes)
+    )

@@ -1,0 +1,66 @@
+"""A whole state in one line of text, for UGI's `position fen`.
+
+Rows from the top, parted by `/`: `r` and `y` are discs, and a number is that many empty cells. Then the
+side to move. Pop Out adds the ply. Pop 10 adds the ply, red's and yellow's kept discs, and the column
+that a disc in hand came from (0 for none).
+"""
+
+import re
+
+import numpy as np
+
+from c4rl.errors import UserError
+from c4rl.game.moves import DISCS_TO_WIN
+from c4rl.game.position import Position, cell_bits
+from c4rl.game.state import DRAWN, ONGOING, State
+from c4rl.game.threats import winning_cells
+from c4rl.settings.rules import Rules
+
+_COUNTERS = {"classic": 0, "popout": 1, "pop10": 4}
+
+
+def format_fen(position: Position) -> str:
+    rows = "/".join("".join(".ry"[cell] for cell in row) for row in position.to_array())
+    counters = [position.ply, *position.kept, position.state.hand + 1][: _COUNTERS[position.rules.variant]]
+    board = re.sub(r"\.+", lambda run: str(len(run[0])), rows)
+    return " ".join([board, "ry"[position.to_move], *map(str, counters)])
+
+
+def parse_fen(text: str, rules: Rules) -> Position:
+    needed = _COUNTERS[rules.variant]
+    found = re.fullmatch(r"([ry0-9/]{1,200}) ([ry])((?: [0-9]{1,5})*)", " ".join(text.lower().split()))
+    if not found or len(found[3].split()) < needed:
+        raise UserError(f"not a FEN for {rules}; the start is {format_fen(Position(rules))}")
+    rows = re.sub(r"[0-9]{1,2}", lambda run: "." * int(run[0]), found[1]).split("/")
+    if len(rows) != rules.height or any(len(row) != rules.width for row in rows):
+        raise UserError(f"the FEN's board must be {rules.height} rows of {rules.width}")
+    board, mover = np.array([[".ry".index(cell) for cell in row] for row in rows]), "ry".index(found[2])
+    if rules.variant != "classic":
+        return _with_pops(board, mover, [*map(int, found[3].split()[:needed]), 0, 0, 0][:4], rules)
+    position = Position.from_array(board, rules)
+    if position.to_move != mover:
+        raise UserError("the FEN names the wrong side to move")
+    return position
+
+
+def _with_pops(board: np.ndarray, mover: int, counters: list[int], rules: Rules) -> Position:
+    """No history can be checked here, but the state must be one that the kernels can play on from."""
+    ply, *kept, hand = counters
+    discs = [int((1 << cell_bits(rules))[board == player].sum()) for player in (1, 2)]
+    state = State(discs[mover], discs[1 - mover], ply, mover, ONGOING, kept[mover], kept[1 - mover], hand - 1)
+    filled, winner = board > 0, ONGOING
+    sound = ply <= rules.longest_game and max(kept) <= DISCS_TO_WIN and hand <= rules.width
+    sound &= not (filled[:-1] & ~filled[1:]).any()
+    if rules.variant == "pop10":
+        sound &= filled.sum() + sum(kept) + (hand > 0) == min(ply, rules.cells)
+        sound &= ply > rules.cells or (hand + sum(kept) == 0 and np.ptp(filled.sum(axis=0)) <= 1)
+        winner = kept.index(DISCS_TO_WIN) if DISCS_TO_WIN in kept else ONGOING
+    else:
+        for player in (mover, 1 - mover):  # with a line each, whoever popped last has won
+            winner = player if winning_cells(Position(rules, state._replace(winner=player))) else winner
+    if winner == ONGOING and ply == rules.longest_game:
+        winner = DRAWN
+    position = Position(rules, state._replace(winner=winner))
+    if not sound or not (position.is_over or position.legal_actions()):
+        raise UserError(f"the FEN is not a possible state of {rules}")
+    return position

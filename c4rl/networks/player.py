@@ -1,0 +1,106 @@
+"""A trained player, and the file that holds one: safetensors, with a JSON description in its metadata."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from c4rl.compiled import Array
+from c4rl.errors import UserError, first_line
+from c4rl.networks.compiled_lines import CompiledLines
+from c4rl.settings import NetworkSettings, Rules, SearchSettings
+from c4rl.settings.folders import write_file
+from c4rl.settings.player import BUILT_IN_NETWORKS
+from c4rl.settings.run_folder import RunFolder
+
+PLAYER_FORMAT = 1
+
+# States to float32 (states, actions + 1): the policy logits, then the value before its tanh.
+Evaluator: TypeAlias = Callable[[Array], Array]
+
+
+@dataclass(frozen=True)
+class Player:
+    rules: Rules
+    network: NetworkSettings
+    search: SearchSettings  # how it searches in matches, unless told otherwise
+    weights: dict[str, Array] = field(repr=False)
+    training: dict[str, Any] = field(default_factory=dict)  # its settings, seed and cost
+
+    def evaluator(self, device: str = "cpu", fixed_batch: int | None = None) -> Evaluator:
+        """The fastest way to run this network on `device`."""
+        if self.network.name == "lines" and device == "cpu":
+            return CompiledLines(self.rules, self.network, self.weights)
+        from c4rl.networks.base import build_network
+        from c4rl.networks.torch_evaluator import TorchEvaluator
+
+        return TorchEvaluator(build_network(self.rules, self.network, self.weights), device, fixed_batch)
+
+    def save(self, path: Path) -> None:
+        write_file(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        description = {
+            "format": PLAYER_FORMAT,
+            "rules": self.rules.to_dict(),
+            "network": self.network.to_dict(),
+            "search": self.search.to_dict(),
+            "training": self.training,
+        }
+        weights = {key: np.require(value, requirements="C") for key, value in self.weights.items()}
+        return safetensors.numpy.save(weights, {"c4rl": json.dumps(description)})
+
+    @classmethod
+    def load(cls, path: str | Path, *, allow_code: bool = False) -> "Player":
+        """Read a player file, or a run folder's newest player. Runs no code."""
+        path = Path(path)
+        if path.is_dir():
+            folder = RunFolder(path)
+            if not folder.player.is_file():
+                why = "has not saved a player yet" if folder.config.is_file() else "is not a run folder"
+                raise UserError(f"{path} {why}: there is no {folder.player.name} in it")
+            path = folder.player
+        player = cls._read(path)
+        if player.network.name not in BUILT_IN_NETWORKS and not allow_code:
+            raise UserError(
+                f"{path} needs the code of {player.network.name}; if you trust that, add allow_code=true"
+            )
+        return player
+
+    @classmethod
+    def _read(cls, path: Path) -> "Player":
+        if not path.is_file():
+            raise UserError(f"there is no player file or run folder at {path}")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                text = (file.metadata() or {}).get("c4rl")
+                if text is None:
+                    raise UserError("it is some other safetensors file")
+                description = json.loads(text)
+                newer = description["format"] > PLAYER_FORMAT
+                if not newer:
+                    player = cls(
+                        Rules.from_dict(description["rules"]),
+                        NetworkSettings.from_dict(description["network"]),
+                        SearchSettings.from_dict(description["search"]),
+                        {key: file.get_tensor(key) for key in file.keys()},  # noqa: SIM118
+                        description["training"],
+                    )
+                    if not all(np.isfinite(value).all() for value in player.weights.values()):
+                        raise UserError("some weights are not finite")
+        except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+            why = error if isinstance(error, UserError) else f"cut short or foreign: {first_line(error)}"
+            raise UserError(
+                f"{path} is not a whole c4rl player file ({why}); copy or export it again"
+            ) from None
+        if newer:
+            raise UserError(
+                f"{path} has player format {description['format']}, and this c4rl reads up to "
+                f"{PLAYER_FORMAT}; upgrade c4rl"
+            )
+        return player

@@ -1,0 +1,46 @@
+"""AlphaZero's network: a tower of residual convolutions with a policy head and a value head."""
+
+from torch import Tensor, nn
+
+from c4rl.networks.base import Network
+from c4rl.settings import NetworkSettings, Rules
+
+_HEAD_CHANNELS = 8
+
+
+def _convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs)
+    )
+
+
+class ResNet(Network):
+    def __init__(self, rules: Rules, settings: NetworkSettings) -> None:
+        super().__init__(rules, settings)
+        width, flat = settings.width, _HEAD_CHANNELS * rules.cells
+        self.stem = _convolution(self.input_shape[0], width, 3)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(_convolution(width, width, 3), nn.ReLU(inplace=True), _convolution(width, width, 3))
+            for _ in range(settings.blocks)
+        )
+        self.policy = nn.Sequential(
+            _convolution(width, _HEAD_CHANNELS, 1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(flat, rules.num_actions),
+        )
+        self.value = nn.Sequential(
+            _convolution(width, _HEAD_CHANNELS, 1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(flat, 2 * width),
+            nn.ReLU(),
+            nn.Linear(2 * width, 1),
+        )
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        # With channels last in memory, convolutions on the CPU need not reorder their data.
+        hidden = self.stem(inputs.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)).relu()
+        for block in self.blocks:
+            hidden = (hidden + block(hidden)).relu()
+        return self.policy(hidden), self.value(hidden).squeeze(1)

@@ -1,0 +1,241 @@
+"""One simulation: select a path, add a leaf, expand it with the network's answer, and back up.
+
+A tree runs until it needs the network (`next_leaf`), and goes on when it has the answer
+(`finish_leaf`). Between the two, the caller can gather the leaves of many trees into one batch.
+"""
+
+import math
+
+from c4rl.compiled import Array, inline, kernel
+from c4rl.compiled.bits import lowest_index, popcount
+from c4rl.game.bitboard import Game
+from c4rl.game.moves import legal_actions, play
+from c4rl.game.state import ONGOING, State, load, mirror_action, mirror_state, outcome, store
+from c4rl.game.tactics import safe_actions, winning_actions
+from c4rl.search.cache import cache_output, cache_slot, prefers_mirror
+from c4rl.search.gumbel import candidates, gumbel_action, halving_action
+from c4rl.search.puct import add_dirichlet_noise, puct_action
+from c4rl.search.tree import DRAW, ILLEGAL, LOSS, NO_NODE, OPEN, WIN, Forest, Options
+
+
+@kernel
+def plant(game: Game, options: Options, forest: Forest, states: Array) -> None:
+    """Start a fresh tree at each state."""
+    for index in range(len(states)):
+        tree, state = forest.trees[index], load(states[index])
+        tree.size = tree.simulations = tree.evaluations = tree.goal = tree.contenders = tree.queue = 0
+        legal = legal_actions(game, state)
+        tree.leaf = _add_node(forest, index, state, legal, NO_NODE, 0)
+        if options.tactics:
+            wins = winning_actions(game, state)
+            losses = 0 if wins else legal & ~safe_actions(game, state)
+            for action in range(game.actions):
+                edge = forest.edges[tree.root, action]
+                if wins >> action & 1:
+                    edge.proof, edge.value, edge.end = WIN, WIN, state.ply + 1
+                elif losses >> action & 1:
+                    edge.proof, edge.value, edge.end = LOSS, LOSS, state.ply + 2
+
+
+@kernel
+def next_leaf(game: Game, options: Options, forest: Forest, index: int) -> bool:
+    """Simulate until the network is needed for `forest.leaves[index]`. False if the search is done."""
+    tree = forest.trees[index]
+    while True:
+        if tree.leaf == NO_NODE:
+            if _is_done(options, forest, index):
+                return False
+            node, action = _select(options, forest, index)
+            tree.simulations += 1
+            if forest.edges[node, action].proof == OPEN:
+                tree.leaf = _add_leaf(game, options, forest, index, node, action)
+            if tree.leaf == NO_NODE:  # the result is known without the network
+                _back_up(options, forest, node, action)
+                continue
+        state = load(forest.states[tree.leaf])
+        tree.mirrored = prefers_mirror(game, state)
+        if tree.mirrored:
+            state = mirror_state(game, state)
+        slot, cached = cache_slot(game, forest, state)
+        if not cached:
+            store(forest.leaves[index], state)
+            return True
+        _expand(game, options, forest, index, forest.cache_outputs[slot])
+
+
+@kernel
+def finish_leaf(game: Game, options: Options, forest: Forest, index: int, output: Array) -> None:
+    """Take the network's answer for the leaf that `next_leaf` asked about."""
+    forest.trees[index].evaluations += 1
+    cache_output(game, forest, load(forest.leaves[index]), output)
+    _expand(game, options, forest, index, output)
+
+
+@kernel
+def skip_forced(game: Game, state: State) -> tuple[State, int, int, int]:
+    """Follow forced moves. Returns the state reached, its safe actions, its proof, and the last ply."""
+    while state.winner == ONGOING:
+        if winning_actions(game, state):
+            return state, 0, WIN, state.ply + 1
+        safe = safe_actions(game, state)
+        if safe == 0:
+            return state, 0, LOSS, state.ply + 2
+        if safe & (safe - 1):
+            return state, safe, OPEN, 0
+        state = play(game, state, lowest_index(safe))
+    return state, 0, outcome(state, state.mover), state.ply
+
+
+@inline
+def _is_done(options: Options, forest: Forest, index: int) -> bool:
+    tree = forest.trees[index]
+    if tree.simulations >= tree.goal or forest.nodes[tree.root].proof != OPEN:
+        return True
+    if tree.simulations == 0:
+        choices = popcount(candidates(options, forest.edges[tree.root]))
+        return bool(choices == 0 or (choices == 1 and options.self_play and options.tactics))
+    return False
+
+
+@inline
+def _select(options: Options, forest: Forest, index: int) -> tuple[int, int]:
+    """Descend from the root to an edge that is new or proven."""
+    root = node = forest.trees[index].root + 0
+    while True:
+        if not options.gumbel:
+            action = puct_action(options, forest.nodes[node], forest.edges[node])
+        elif node == root:
+            action = halving_action(options, forest, index)
+        else:
+            action = gumbel_action(options, forest.nodes[node], forest.edges[node], forest.policy)
+        edge = forest.edges[node, action]
+        if edge.proof != OPEN or edge.child == NO_NODE:
+            return node, action
+        node = edge.child
+
+
+@inline
+def _add_leaf(game: Game, options: Options, forest: Forest, index: int, parent: int, action: int) -> int:
+    """The node that a new edge leads to, or NO_NODE if the rules settle the edge."""
+    before = load(forest.states[parent])
+    state = play(game, before, action)
+    if options.tactics or state.winner != ONGOING:
+        state, actions, proof, end = skip_forced(game, state)
+    else:
+        actions, proof, end = legal_actions(game, state), OPEN, 0
+    edge = forest.edges[parent, action]
+    if proof == OPEN:
+        edge.child = _add_node(forest, index, state, actions, parent, action)
+    else:
+        edge.proof = proof if state.mover == before.mover else -proof
+        edge.value, edge.end = edge.proof, end
+    return edge.child + 0  # type: ignore[no-any-return]
+
+
+@inline
+def _add_node(forest: Forest, index: int, state: State, actions: int, parent: int, action: int) -> int:
+    tree = forest.trees[index]
+    number: int = tree.root + tree.size
+    tree.size += 1
+    store(forest.states[number], state)
+    node = forest.nodes[number]
+    node.parent, node.action, node.visits, node.proof = parent, action, 0, OPEN
+    for each in range(forest.edges.shape[1]):
+        edge = forest.edges[number, each]
+        edge.visits, edge.value, edge.child = 0, 0.0, NO_NODE
+        edge.proof = OPEN if actions >> each & 1 else ILLEGAL
+    return number
+
+
+@kernel
+def _expand(game: Game, options: Options, forest: Forest, index: int, output: Array) -> None:
+    """Give the waiting leaf its priors and its value, and pass that value up."""
+    tree = forest.trees[index]
+    leaf, node, edges = tree.leaf, forest.nodes[tree.leaf], forest.edges[tree.leaf]
+    tree.leaf = NO_NODE
+    highest, total = -math.inf, 0.0
+    for action in range(game.actions):  # a softmax over the legal actions only
+        edges[action].prior = output[mirror_action(game, action) if tree.mirrored else action]
+        if edges[action].proof != ILLEGAL:
+            highest = max(highest, edges[action].prior)
+    for edge in edges:
+        legal = edge.proof != ILLEGAL
+        edge.prior = math.exp((edge.prior - highest) / options.prior_temperature) if legal else 0.0
+        total += edge.prior
+    for edge in edges:
+        edge.prior /= total
+    node.estimate = node.value = math.tanh(output[game.actions])
+    if not math.isfinite(total + node.value):
+        raise FloatingPointError("the network's output is not a number")
+    if leaf == tree.root:
+        _prepare_root(options, forest, index)
+    else:
+        _report(forest, leaf)
+        _back_up(options, forest, node.parent, node.action)
+
+
+@inline
+def _prepare_root(options: Options, forest: Forest, index: int) -> None:
+    """Only a root has legal actions that are pruned from the start. The others share their prior."""
+    root = forest.trees[index].root
+    edges, total = forest.edges[root], 1e-30
+    for action in range(len(edges)):
+        forest.priors[index, action] = edges[action].prior
+        total += edges[action].prior if edges[action].proof == OPEN else 0.0
+    for edge in edges:
+        edge.prior = edge.prior / total if edge.proof == OPEN else 0.0
+    if options.self_play and not options.gumbel:
+        add_dirichlet_noise(options, edges, forest.noise[index])
+    _update(options, forest, root)
+
+
+@inline
+def _back_up(options: Options, forest: Forest, node: int, action: int) -> None:
+    """Count a simulation on every edge from here to the root, and refresh the values."""
+    while True:
+        forest.edges[node, action].visits += 1
+        forest.nodes[node].visits += 1
+        _update(options, forest, node)
+        if forest.nodes[node].parent == NO_NODE:
+            return
+        _report(forest, node)
+        node, action = forest.nodes[node].parent, forest.nodes[node].action
+
+
+@inline
+def _report(forest: Forest, number: int) -> None:
+    """Copy a node's value and proof to the edge above it. The sign turns only if the mover does."""
+    node = forest.nodes[number]
+    edge = forest.edges[node.parent, node.action]
+    sign = 1 if forest.states[number].mover == forest.states[node.parent].mover else -1
+    edge.value = sign * node.value
+    if node.proof != OPEN:
+        edge.proof, edge.end = sign * node.proof, node.end
+
+
+@inline
+def _update(options: Options, forest: Forest, number: int) -> None:
+    """A node's value is the mean of all evaluations below it, as in AlphaZero.
+
+    It is recomputed from the edges, so that a move that is proven to lose takes its visits out of the
+    mean. One winning move proves a node, and so do all moves together.
+    """
+    node = forest.nodes[number]
+    total, weight, is_open = node.estimate + 0.0, 1, False
+    proven, end = LOSS, 0  # the best proven result, with the fastest win or the slowest loss
+    for edge in forest.edges[number]:
+        if edge.proof == OPEN:
+            is_open = True
+        elif edge.proof != ILLEGAL and options.proofs:
+            if edge.proof > proven or (edge.proof == proven and (edge.end < end) == (proven == WIN)):
+                proven, end = edge.proof, edge.end
+            if edge.proof == LOSS:
+                continue
+        total += edge.visits * edge.value
+        weight += edge.visits
+    node.value = total / weight
+    if options.proofs:
+        if proven == WIN or not is_open:
+            node.proof, node.value, node.end = proven, proven, end
+        elif proven == DRAW:
+            node.value = max(node.value, 0.0)

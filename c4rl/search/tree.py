@@ -1,0 +1,130 @@
+"""The search's memory: many trees in a few preallocated arrays. All values are for the side to move."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from c4rl.compiled import Array
+from c4rl.game.state import STATE
+from c4rl.settings import SearchSettings
+
+LOSS, DRAW, WIN, OPEN, ILLEGAL = -1, 0, 1, 2, 3  # what is proven; the first three are also values
+NO_NODE = -1
+
+TREE = np.dtype(
+    [
+        ("root", "i4"),  # its nodes are numbered from here
+        ("size", "i4"),
+        ("leaf", "i4"),  # the node that waits for the network
+        ("mirrored", "i4"),  # whether the network is shown its mirror image
+        ("simulations", "i4"),  # done so far
+        ("goal", "i4"),
+        ("evaluations", "i4"),  # simulations that needed the network
+        ("budget", "i4"),  # Gumbel: simulations for each phase of sequential halving
+        ("contenders", "i4"),  # Gumbel: the set of root actions still in the running,
+        ("queue", "i4"),  # those of them yet to be visited in this round,
+        ("rounds", "i4"),  # and the rounds left in this phase
+    ]
+)
+NODE = np.dtype(
+    [
+        ("parent", "i4"),
+        ("visits", "i4"),  # of all its edges
+        ("estimate", "f4"),  # the network's value
+        ("value", "f4"),  # the mean over its subtree
+        ("end", "i2"),  # if proven, the ply at which the game ends
+        ("action", "i1"),  # that led here from the parent
+        ("proof", "i1"),
+    ]
+)
+EDGE = np.dtype(
+    [
+        ("prior", "f4"),  # AlphaZero's P,
+        ("visits", "i4"),  # N
+        ("value", "f4"),  # and Q
+        ("child", "i4"),
+        ("end", "i2"),
+        ("proof", "i2"),
+    ]
+)
+
+
+class Forest(NamedTuple):
+    trees: Array  # TREE (trees,)
+    nodes: Array  # NODE (nodes,)
+    states: Array  # STATE (nodes,)
+    edges: Array  # EDGE (nodes, actions)
+    leaves: Array  # STATE (trees,): what each tree wants evaluated
+    priors: Array  # (trees, actions): each root's policy over legal actions, without noise
+    noise: Array  # (trees, actions): Gamma or Gumbel draws for each root
+    policy: Array  # (actions,): scratch for an improved policy
+    cache_keys: Array  # (entries, 2)
+    cache_outputs: Array  # (entries, actions + 1)
+
+
+class Results(NamedTuple):
+    """What search found at each root."""
+
+    best: Array  # (trees,): the action to play
+    value: Array  # (trees,): the value of the best action
+    prior: Array  # (trees, actions)
+    visits: Array  # (trees, actions)
+    values: Array  # (trees, actions): completed Q, where an unvisited action has the root's value
+    improved: Array  # (trees, actions): the prior, reweighted by those values
+    proofs: Array  # (trees, actions)
+    simulations: Array  # (trees,)
+    evaluations: Array  # (trees,)
+
+
+class Options(NamedTuple):
+    """`SearchSettings` as the kernels take them."""
+
+    gumbel: bool
+    tactics: bool
+    proofs: bool
+    self_play: bool  # add noise at the root, and do not search a root that has one sensible move
+    first_play_from_parent: bool
+    first_play_reduction: float
+    c_puct: float
+    noise_share: float
+    q_scale: float
+    prior_temperature: float
+
+    @classmethod
+    def of(cls, settings: SearchSettings, *, self_play: bool) -> "Options":
+        return cls(
+            gumbel=settings.algorithm == "gumbel",
+            tactics=settings.tactics,
+            proofs=settings.proofs,
+            self_play=self_play,
+            first_play_from_parent=settings.first_play_reduction is not None,
+            first_play_reduction=settings.first_play_reduction or 0.0,
+            c_puct=settings.c_puct,
+            noise_share=settings.noise_share,
+            q_scale=settings.q_scale,
+            prior_temperature=settings.prior_temperature,
+        )
+
+
+def new_forest(*, trees: int, simulations: int, actions: int, cache_bits: int) -> Forest:
+    """A simulation adds at most one node, so each tree has room for one more than `simulations`."""
+    nodes = trees * (simulations + 1)
+    forest = Forest(
+        trees=np.zeros(trees, TREE),
+        nodes=np.zeros(nodes, NODE),
+        states=np.zeros(nodes, STATE),
+        edges=np.zeros((nodes, actions), EDGE),
+        leaves=np.zeros(trees, STATE),
+        priors=np.zeros((trees, actions), np.float32),
+        noise=np.zeros((trees, actions), np.float32),
+        policy=np.zeros(actions, np.float32),
+        cache_keys=np.zeros((1 << cache_bits, 2), np.int64),
+        cache_outputs=np.zeros((1 << cache_bits, actions + 1), np.float32),
+    )
+    forest.trees["root"] = np.arange(trees) * (simulations + 1)
+    return forest
+
+
+def forest_bytes(*, trees: int, simulations: int, actions: int, cache_bits: int) -> int:
+    per_node = NODE.itemsize + STATE.itemsize + actions * EDGE.itemsize
+    return trees * (simulations + 1) * per_node + ((20 + 4 * actions) << cache_bits)

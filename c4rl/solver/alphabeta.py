@@ -1,0 +1,199 @@
+"""Null-window alpha-beta for classic rules. docs/solver.md defines the scores and lists the cut-offs."""
+
+import numpy as np
+
+from c4rl.compiled import Array, Record, inline, kernel
+from c4rl.compiled.bits import lowest_index, popcount, prefetch
+from c4rl.compiled.lanes import count_bits
+from c4rl.game.bitboard import (
+    CLASSIC,
+    Game,
+    column_tops,
+    game_of,
+    landing_cells,
+    line_starts,
+    mirror,
+    threats,
+    up_to,
+    winning_lines,
+)
+from c4rl.game.tactics import safe_drops
+from c4rl.settings import Rules
+from c4rl.solver.book import BOOK_PLY, book_score
+from c4rl.solver.pairing import pairing_bound
+from c4rl.solver.table import NO_SCORE, bucket, hash_key, look_up, remember
+
+STOPPED = 100  # returned, with either sign, once the node limit is passed
+BUSY_SLOTS = 1 << 14
+_MIRROR_PLIES = 12  # later than this, a position and its mirror image seldom both come up
+_SHARE_ABOVE = 18  # threads divide the work only where more cells than this are empty
+_MOST_COLUMNS, _MOST_CELLS = 12, 60
+
+# What a move's rank gains for each...
+_THREAT = 10  # threat that the mover then has,
+_REACHABLE = 30  # more if no threat of the opponent's lies below it,
+_GOOD_ROW = 35  # and more again if it waits on a row that Zugzwang gives to the mover;
+_LIVE_LINE = 4  # line through the cell that the mover can still make;
+_LINE, _ROW = 3, 3  # line through the cell at all, and row below it.
+# A move is sorted as one integer: its rank, then the index of its hash, then its cell.
+_RANK_SHIFT, _INDEX_SHIFT, _INDEX_MASK, _CELL_MASK = 10, 6, 15, 63
+
+# One thread's search. Another thread stops it by lowering `node_limit`.
+_WORKER = np.dtype(
+    [
+        *[(name, "i8") for name in Game._fields],
+        ("nodes", "i8"),
+        ("node_limit", "i8"),
+        ("shared", "i8"),  # whether other threads are on the same position
+        ("cell_ranks", "i8", 64),
+        ("moves", "i8", (_MOST_CELLS, 2 * _MOST_COLUMNS)),  # for each ply: best first, then those put off
+        ("hashes", "i8", (_MOST_CELLS, _MOST_COLUMNS)),  # of the positions that they lead to
+    ]
+)
+
+
+def new_worker(rules: Rules) -> Array:
+    worker = np.zeros(1, _WORKER)
+    for name, value in game_of(rules)._asdict().items():
+        worker[name] = value
+    worker["cell_ranks"] = _ROW * (np.arange(64) % (rules.height + 1))
+    for line in winning_lines(rules):
+        for column, row in line:
+            worker["cell_ranks"][0, column * (rules.height + 1) + row] += _LINE
+    return worker
+
+
+@kernel
+def search(
+    worker: Record, table: Array, busy: Array, book: Array, mine: int, occupied: int, beta: int
+) -> int:
+    """A lower bound on the score if that is at least `beta`, and an upper bound if not.
+
+    The mover must not be able to win at once. Only moves that keep that true for the opponent are tried.
+    """
+    worker.nodes += 1
+    if worker.nodes > worker.node_limit:
+        return STOPPED
+    game = _game(worker)
+    theirs, empty = occupied ^ mine, game.board & ~occupied
+    ply, left = popcount(occupied), popcount(empty)
+    their_threats = threats(game, theirs, empty)
+    drops = safe_drops(landing_cells(game, occupied), their_threats)
+    if drops == 0:
+        return -(left // 2)
+    if left <= 2:
+        return 0
+    lower, upper = -((left - 2) // 2), (left - 1) // 2
+    if lower >= beta or upper < beta:
+        return lower if lower >= beta else upper
+    if ply == BOOK_PLY and len(book) and (score := book_score(book, mine, occupied)) != NO_SCORE:
+        return score
+    if drops & (drops - 1) == 0:  # a forced move is not worth a place in the table
+        return -search(worker, table, busy, book, theirs, occupied | drops, 1 - beta)
+    hashed = _position_hash(game, mine, occupied, ply)
+    lower, upper = look_up(table, hashed)
+    if lower >= beta or upper < beta:
+        return lower if lower >= beta else upper
+
+    best = _list_moves(game, worker, table, mine, occupied, drops, their_threats, beta)
+    if best >= beta:
+        return best
+    moves, hashes = worker.moves[ply], worker.hashes[ply]
+    best, count = _sort_moves(table, moves, hashes, popcount(drops), beta)
+    if best >= beta:
+        return best
+
+    # Threads share the work as in ABDADA: a move that another thread is busy with is put off until last.
+    sharing, first_node, tried, total = worker.shared and left > _SHARE_ABOVE, worker.nodes, 0, count
+    while tried < total:
+        move = moves[tried]
+        tried += 1
+        child = hashes[move >> _INDEX_SHIFT & _INDEX_MASK]
+        mark = child >> 40 & (BUSY_SLOTS - 1)
+        if sharing and tried > 1:
+            if tried <= count and busy[mark] == child:
+                moves[total] = move
+                total += 1
+                continue
+            lower, upper = look_up(table, hashed)
+            if lower >= beta or upper < beta:
+                return lower if lower >= beta else upper
+        if sharing:
+            busy[mark] = child
+        score = -search(worker, table, busy, book, theirs, occupied | 1 << (move & _CELL_MASK), 1 - beta)
+        if sharing:
+            busy[mark] = 0
+        if abs(score) == STOPPED:
+            return STOPPED
+        if score >= beta:
+            remember(table, hashed, score, upper, worker.nodes - first_node)
+            return score
+        best = max(best, score)
+    remember(table, hashed, lower, best, worker.nodes - first_node)
+    return best
+
+
+@inline
+def _game(w: Record) -> Game:
+    return Game(w.width, w.height, w.connect, CLASSIC, w.max_plies, w.actions, w.bottom, w.board, w.odd_rows)
+
+
+@inline
+def _position_hash(game: Game, mine: int, occupied: int, ply: int) -> int:
+    key = mine | column_tops(game, occupied)
+    return hash_key(min(key, mirror(game, key)) if ply < _MIRROR_PLIES else key)
+
+
+@inline
+def _list_moves(
+    game: Game,
+    worker: Record,
+    table: Array,
+    mine: int,
+    occupied: int,
+    drops: int,
+    their_threats: int,
+    beta: int,
+) -> int:
+    """Rank and hash each drop. Returns at once, with a lower bound, if one is seen to reach `beta`."""
+    theirs, empty = occupied ^ mine, game.board & ~occupied
+    ply, left, index = popcount(occupied), popcount(empty), 0
+    reachable, good_rows = up_to(game, their_threats), ~game.odd_rows if ply & 1 else game.odd_rows
+    live_lines = count_bits(line_starts(game, mine | empty))
+    while drops:
+        drop = drops & -drops
+        drops ^= drop
+        made, landing = threats(game, mine | drop, empty ^ drop), landing_cells(game, occupied | drop)
+        if safe_drops(landing, made) == 0:
+            return (left - 1) // 2  # type: ignore[no-any-return]
+        if (made or left & 1) and (bound := -pairing_bound(game, theirs, mine | drop, made)) >= beta:
+            return bound
+        hashed = worker.hashes[ply, index] = _position_hash(game, theirs, occupied | drop, ply + 1)
+        prefetch(table, bucket(table, hashed))
+        rank = worker.cell_ranks[lowest_index(drop)] + _THREAT * popcount(made)
+        rank += _REACHABLE * popcount(made & reachable)
+        rank += _GOOD_ROW * popcount(made & reachable & good_rows & ~landing)
+        rank += _LIVE_LINE * (live_lines - count_bits(line_starts(game, (mine | empty) ^ drop)))
+        worker.moves[ply, index] = rank << _RANK_SHIFT | index << _INDEX_SHIFT | lowest_index(drop)
+        index += 1
+    return -NO_SCORE
+
+
+@inline
+def _sort_moves(table: Array, moves: Array, hashes: Array, count: int, beta: int) -> tuple[int, int]:
+    """Keep the moves that the table cannot settle, best first. Returns the others' best, and how many."""
+    best, kept = -NO_SCORE, 0
+    for index in range(count):
+        lower, upper = look_up(table, hashes[index])
+        if -upper >= beta:
+            return -upper, 0
+        if -lower < beta:
+            best = max(best, -lower)
+            continue
+        move, slot = moves[index], kept
+        while slot and moves[slot - 1] < move:
+            moves[slot] = moves[slot - 1]
+            slot -= 1
+        moves[slot] = move
+        kept += 1
+    return best, kept

@@ -1,0 +1,89 @@
+"""A depth-limited prover for games that the solver cannot finish: a proven win or loss, or no answer."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from c4rl.compiled import Array, kernel
+from c4rl.compiled.bits import lowest_index, scramble
+from c4rl.game import Position, Rules
+from c4rl.game.bitboard import POP10, Game, column_tops, game_of
+from c4rl.game.moves import DISCS_TO_WIN, legal_actions, play
+from c4rl.game.state import DRAWN, ONGOING, State, counters
+from c4rl.game.tactics import winning_actions
+from c4rl.solver.solver import UNKNOWN, Score
+
+DEPTHS = {"classic": 7, "popout": 7, "pop10": 11}  # about 10 ms a position
+_TABLE_BITS = 16
+_ENTRY = np.dtype([("discs", "i8"), ("rest", "i8"), ("wins", "i8")])
+
+
+class _Question(NamedTuple):
+    player: int  # can this player force a win
+    depth: int  # within this many plies?
+
+
+class Prover:
+    """Looks `depth` plies ahead. A win on ply `n` of the game scores `longest_game + 1 - n`."""
+
+    def __init__(self, rules: Rules, depth: int | None = None, *, weak: bool = False) -> None:
+        self.rules, self.depth, self.weak = rules, depth or DEPTHS[rules.variant], weak
+        self._table = np.zeros(1 << _TABLE_BITS, _ENTRY)
+
+    def solve(self, position: Position) -> Score:
+        """The score for the side to move."""
+        return self._score(position, position.to_move, self.depth)
+
+    def analyze(self, position: Position) -> list[Score | None]:
+        """The mover's score after each action, or None where it is illegal."""
+        scores: list[Score | None] = [None] * self.rules.num_actions
+        for action in position.legal_actions():
+            scores[action] = self._score(position.play(action), position.to_move, self.depth - 1)
+        return scores
+
+    def solve_many(self, positions: Iterable[Position]) -> Iterator[Score]:
+        return map(self.solve, positions)
+
+    def analyze_many(self, positions: Iterable[Position]) -> Iterator[list[Score | None]]:
+        return map(self.analyze, positions)
+
+    def _score(self, position: Position, player: int, depth: int) -> Score:
+        if position.state.winner == DRAWN:
+            return 0
+        game, state = game_of(self.rules), position.state
+        for winner, sign in ((player, 1), (1 - player, -1)):
+            if _can_force(game, self._table, state, _Question(winner, depth)):
+                if self.weak:
+                    return sign
+                plies = 0
+                while not _can_force(game, self._table, state, _Question(winner, plies)):
+                    plies += 1
+                return sign * (self.rules.longest_game + 1 - state.ply - plies)
+        return UNKNOWN
+
+
+@kernel
+def _can_force(game: Game, table: Array, state: State, question: _Question) -> bool:
+    """The player needs one action that works, and the opponent needs one that does not."""
+    player, depth = question
+    if state.winner != ONGOING or depth == 0:
+        return state.winner == player
+    attacking = state.mover == player
+    if game.variant == POP10 and (state.my_kept if attacking else state.their_kept) + depth < DISCS_TO_WIN:
+        return False
+    if winning_actions(game, state):
+        return attacking
+    if depth == 1 and attacking:
+        return False
+    discs = state.mine | column_tops(game, state.mine | state.theirs)
+    rest = counters(state) << 16 | depth << 1 | player
+    entry = table[scramble(discs ^ scramble(rest)) & (len(table) - 1)]
+    if entry.discs == discs and entry.rest == rest:
+        return bool(entry.wins)
+    wins, actions = not attacking, legal_actions(game, state)
+    while actions and wins != attacking:
+        wins = _can_force(game, table, play(game, state, lowest_index(actions)), _Question(player, depth - 1))
+        actions &= actions - 1
+    entry.discs, entry.rest, entry.wins = discs, rest, wins
+    return wins

@@ -1,0 +1,197 @@
+"""`Solver`: exact scores by a series of null-window searches, with threads and a time limit."""
+
+import math
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from enum import Enum
+from typing import Final, TypeAlias, TypeVar
+
+import numpy as np
+
+from c4rl.errors import UserError, brief
+from c4rl.game import Position, Rules
+from c4rl.game.bitboard import game_of
+from c4rl.game.tactics import winning_actions
+from c4rl.settings.machine import total_memory
+from c4rl.solver.alphabeta import BUSY_SLOTS, STOPPED, new_worker, search
+from c4rl.solver.book import NO_BOOK, load_book
+from c4rl.solver.table import new_table
+
+_QUICK_NODES = 100_000  # about 10 ms: a search this short is not worth a thread
+_POLL_SECONDS = 0.01
+
+
+class Unknown(Enum):
+    """The answer when time runs out. It is no number, so it cannot be mistaken for a score."""
+
+    UNKNOWN = "unknown"
+
+    def __repr__(self) -> str:
+        return "unknown"
+
+    __str__ = __repr__
+
+
+UNKNOWN: Final = Unknown.UNKNOWN
+Score: TypeAlias = int | Unknown
+Answer = TypeVar("Answer")
+
+
+@dataclass
+class _Task:
+    """The terms of one question."""
+
+    threads: int
+    deadline: float
+    cancelled: threading.Event
+
+    def is_late(self) -> bool:
+        return self.cancelled.is_set() or time.monotonic() > self.deadline
+
+
+class Solver:
+    """Exact alpha-beta for classic rules on any board. Several threads may use one solver.
+
+    book: use the opening book, if the board is 7x6 with connect 4.
+    threads: they share one table, and divide a single position or a batch between them.
+    table_mb: the transposition table's size, rounded down to a power of two.
+    weak: answer only 1, 0 or -1 for a win, draw or loss, which is faster.
+    seconds: the time limit for each position, after which the answer is `UNKNOWN`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        book: bool = True,
+        threads: int = 1,
+        *,
+        table_mb: int = 128,
+        weak: bool = False,
+        seconds: float | None = None,
+    ) -> None:
+        self.rules = rules or Rules()
+        if self.rules.variant != "classic":
+            raise UserError(
+                f"the exact solver is for classic rules; {self.rules.variant} has only the prover"
+            )
+        if not isinstance(threads, int) or not 1 <= threads <= 1024:
+            raise UserError(f"threads must be a whole number from 1 to 1024, not {brief(threads)}")
+        if not isinstance(table_mb, int) or not 1 <= table_mb <= total_memory() >> 20:
+            raise UserError(f"table_mb must be from 1 to {total_memory() >> 20} here, not {brief(table_mb)}")
+        if seconds is not None and not seconds > 0:
+            raise UserError(f"seconds must be more than 0, not {seconds}")
+        self.threads, self.weak, self.seconds = threads, weak, seconds
+        self.nodes = 0  # searched so far
+        self._book = load_book() if book and self.rules == Rules() else NO_BOOK
+        self._table, self._busy = new_table(table_mb), np.zeros(BUSY_SLOTS, np.int64)
+        self._worker, self._counting = new_worker(self.rules), threading.Lock()
+        # Compile now, so that it is not charged to a time limit. With no nodes to spend, this stops at once.
+        search(self._worker.copy()[0], self._table, self._busy, self._book, 0, 0, 0)
+        winning_actions(game_of(self.rules), Position(self.rules).state)
+
+    def solve(self, position: Position) -> Score:
+        """The score for the side to move."""
+        return self._solve(position, self._new_task(self.threads, threading.Event()))
+
+    def analyze(self, position: Position) -> list[Score | None]:
+        """The mover's score after each action, or None where it is illegal."""
+        return self._analyze(position, self._new_task(self.threads, threading.Event()))
+
+    def solve_many(self, positions: Iterable[Position]) -> Iterator[Score]:
+        """`solve` for each position in order, with a position for each thread."""
+        return self._map(self._solve, list(positions))
+
+    def analyze_many(self, positions: Iterable[Position]) -> Iterator[list[Score | None]]:
+        return self._map(self._analyze, list(positions))
+
+    def _new_task(self, threads: int, cancelled: threading.Event) -> _Task:
+        return _Task(threads, time.monotonic() + (self.seconds or math.inf), cancelled)
+
+    def _map(
+        self, answer: Callable[[Position, _Task], Answer], positions: list[Position]
+    ) -> Iterator[Answer]:
+        cancelled, each = threading.Event(), max(1, self.threads // max(1, len(positions)))
+
+        def work(position: Position) -> Answer:
+            return answer(position, self._new_task(each, cancelled))
+
+        if self.threads == 1 or len(positions) <= 1:
+            yield from map(work, positions)
+            return
+        pool = ThreadPoolExecutor(self.threads)
+        try:
+            yield from pool.map(work, positions)
+        finally:
+            cancelled.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _analyze(self, position: Position, task: _Task) -> list[Score | None]:
+        self._check(position)
+        scores: list[Score | None] = [None] * self.rules.width
+        for action in sorted(position.legal_actions(), key=lambda a: abs(2 * a + 1 - self.rules.width)):
+            reply = self._solve(position.play(action), task)
+            scores[action] = UNKNOWN if reply is UNKNOWN else -reply
+        return scores
+
+    def _solve(self, position: Position, task: _Task) -> Score:
+        self._check(position)
+        left = self.rules.cells - position.ply
+        if position.is_over:
+            low = high = 0 if position.winner is None else -((left + 2) // 2)
+        elif winning_actions(game_of(self.rules), position.state):
+            low = high = (left + 1) // 2
+        else:
+            low, high = -(left // 2), (left - 1) // 2
+        while True:
+            if self.weak:
+                low, high = max(-1, min(1, low)), max(-1, min(1, high))
+            if low >= high:
+                return low
+            beta = (low + high) // 2 + 1
+            bound = self._probe(position, beta, task)
+            if bound is UNKNOWN:
+                return UNKNOWN
+            low, high = (bound, high) if bound >= beta else (low, bound)
+
+    def _probe(self, position: Position, beta: int, task: _Task) -> Score:
+        """One null-window search. A long one runs in other threads, so that this one can be interrupted."""
+        mine, occupied = position.state.mine, position.state.mine | position.state.theirs
+        workers = np.repeat(self._worker, task.threads)
+        answers: queue.SimpleQueue[int] = queue.SimpleQueue()
+
+        def run(index: int) -> None:
+            answers.put(search(workers[index], self._table, self._busy, self._book, mine, occupied, beta))
+
+        threads: list[threading.Thread] = []
+        try:
+            workers["node_limit"] = 1000 if task.is_late() else _QUICK_NODES
+            run(0)
+            if abs(bound := answers.get()) != STOPPED:
+                return bound
+            workers["node_limit"], workers["shared"] = 2**62, task.threads > 1
+            while not task.is_late():
+                while len(threads) < task.threads:
+                    thread = threading.Thread(target=run, args=(len(threads),))
+                    thread.start()
+                    threads.append(thread)
+                try:
+                    return answers.get(timeout=_POLL_SECONDS)
+                except queue.Empty:
+                    continue
+            return UNKNOWN
+        finally:
+            workers["node_limit"] = 0
+            for thread in threads:
+                thread.join()
+            with self._counting:
+                self.nodes += int(workers["nodes"].sum())
+
+    def _check(self, position: Position) -> None:
+        if not isinstance(position, Position):
+            raise UserError(f"expected a Position, not {brief(position)}; see Position.from_moves")
+        if position.rules != self.rules:
+            raise UserError(f"this solver is for {self.rules}, and the position is {position.rules}")

@@ -1,0 +1,119 @@
+"""Checkpoints, from which a run goes on, and snapshots of the player along the way."""
+
+import io
+import logging
+import pickle
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from c4rl.errors import UserError, first_line
+from c4rl.networks.player import Player
+from c4rl.settings.folders import PARTIAL, write_file
+from c4rl.settings.run_folder import RunFolder
+
+CHECKPOINT_FORMAT = 1
+_KEPT = 2  # so that there is one to fall back on
+
+
+def _numbered(folder: Path, suffix: str) -> dict[int, Path]:
+    """A folder's files by iteration, oldest first."""
+    names = {path: path.stem.removeprefix("iteration_") for path in folder.glob(f"iteration_*{suffix}")}
+    return dict(sorted((int(name), path) for path, name in names.items() if name.isdecimal()))
+
+
+def save_checkpoint(folder: RunFolder, state: dict[str, Any]) -> None:
+    """Older checkpoints go only once the new one is safely on disk."""
+    content = io.BytesIO()
+    torch.save({"format": CHECKPOINT_FORMAT, "state": _convert(state, _freeze)}, content)
+    folder.checkpoints.mkdir(exist_ok=True)
+    write_file(folder.checkpoints / f"iteration_{state['totals']['iterations']:06}.pt", content.getbuffer())
+    for path in list(_numbered(folder.checkpoints, ".pt").values())[:-_KEPT]:
+        path.unlink()
+
+
+def load_checkpoint(folder: RunFolder) -> dict[str, Any] | None:
+    """The newest state that is whole, or None if the run has not saved one yet."""
+    damaged: dict[Path, str] = {}
+    for path in reversed(_numbered(folder.checkpoints, ".pt").values()):
+        try:
+            with zipfile.ZipFile(path) as archive:  # torch writes checksums, but does not read them
+                if archive.testzip() is not None:
+                    raise zipfile.BadZipFile("a checksum is wrong")
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+            newer = saved["format"] > CHECKPOINT_FORMAT
+        except (
+            zipfile.BadZipFile,
+            pickle.UnpicklingError,
+            RuntimeError,
+            OSError,
+            ValueError,
+            KeyError,
+            EOFError,
+        ) as error:
+            damaged[path] = first_line(error)
+            continue
+        if newer:
+            raise UserError(f"{path} was written by a newer c4rl; upgrade to continue this run")
+        for bad, why in damaged.items():
+            logging.getLogger("c4rl").warning(f"{bad} is damaged ({why}); continuing from {path.name}")
+            bad.replace(bad.with_suffix(".damaged"))
+        state: dict[str, Any] = _convert(saved["state"], _thaw)
+        return state
+    if damaged or folder.player.exists():
+        raise UserError(
+            f"{folder.path} has no whole checkpoint to continue from; "
+            f"start a new run_dir from its weights with init={folder.player}"
+        )
+    return None
+
+
+def tidy_after_crash(folder: RunFolder, iteration: int) -> None:
+    """Remove half-written files, and snapshots of work that is about to be done again."""
+    for path in folder.path.rglob(f".*{PARTIAL}"):
+        path.unlink()
+    for number, path in _numbered(folder.snapshots, ".safetensors").items():
+        if number > iteration:
+            path.unlink()
+
+
+def save_snapshot(folder: RunFolder, player: Player, most: int) -> None:
+    """Past `most` snapshots, drop the one whose neighbours are closest together."""
+    folder.snapshots.mkdir(exist_ok=True)
+    player.save(folder.snapshots / f"iteration_{player.training['iterations']:06}.safetensors")
+    files = _numbered(folder.snapshots, ".safetensors")
+    while len(files) > most:
+        numbers = [0, *files]
+        crowded = min(range(1, len(files)), key=lambda i: numbers[i + 1] - numbers[i - 1])
+        files.pop(numbers[crowded]).unlink()
+
+
+# Loading with `weights_only=True` runs no code, but admits no numpy arrays: they travel as raw bytes.
+
+
+def _freeze(value: Any) -> Any:
+    if not isinstance(value, np.ndarray):
+        return value
+    raw = torch.from_numpy(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+    return {"array": raw, "dtype": np.lib.format.dtype_to_descr(value.dtype), "shape": value.shape}
+
+
+def _thaw(value: Any) -> Any:
+    if not (isinstance(value, dict) and "array" in value):
+        return value
+    return np.frombuffer(value["array"].numpy(), np.lib.format.descr_to_dtype(value["dtype"])).reshape(
+        value["shape"]
+    )
+
+
+def _convert(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Apply `change` throughout nested dicts and lists."""
+    if (changed := change(value)) is not value:
+        return changed
+    if isinstance(value, dict):
+        return {key: _convert(item, change) for key, item in value.items()}
+    return [_convert(item, change) for item in value] if isinstance(value, list) else value

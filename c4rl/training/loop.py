@@ -1,0 +1,188 @@
+"""`train`: a whole run, from its settings to its player."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import filelock
+
+from c4rl.errors import UserError
+from c4rl.settings import TrainSettings
+from c4rl.settings.run_folder import RunFolder
+from c4rl.training.checkpoints import load_checkpoint, save_checkpoint, save_snapshot, tidy_after_crash
+from c4rl.training.monitor import Monitor
+from c4rl.training.preparation import check_memory, resolve
+from c4rl.training.trainer import Totals, Trainer
+from c4rl.training.world import join_world
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a run stands. Passed to `on_progress` at the start and after each iteration, and returned at the end."""
+
+    settings: TrainSettings
+    run_dir: Path
+    totals: Totals
+    progress: float  # the share of its budget that is spent
+    error_rate: float | None  # the monitor's latest; None in all processes but the leader
+    figures: dict[str, float]  # the latest iteration's losses and speeds
+    overheads: dict[str, float]  # seconds that this process has spent on monitoring and on checkpoints
+
+    @property
+    def player(self) -> Path:
+        return RunFolder(self.run_dir).player
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped the run. It is saved, and training with its `run_dir` continues it."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+
+
+def train(settings: TrainSettings | None = None, on_progress: Callable[[Run], None] | None = None) -> Run:
+    """Start a run, or continue the one in `settings.run_dir`."""
+    asked = settings or TrainSettings()
+    with ExitStack() as cleanup:
+        world = cleanup.enter_context(join_world(asked.device))
+        settings, weights = world.lead(lambda: resolve(asked))
+        world = world.on(settings.device)
+        check_memory(settings, world)
+        trainer = cleanup.enter_context(closing(Trainer(settings, world, weights)))
+        folder = RunFolder(Path(str(settings.run_dir)))
+        try:
+            return _Session(trainer, folder, cleanup, on_progress).run()
+        except OSError as error:
+            raise UserError(
+                f"cannot write to {folder.path} ({error.strerror or error}). Its last checkpoint is intact; "
+                "free some space or fix the folder, and run the same command to continue"
+            ) from None
+        except FloatingPointError as error:
+            raise UserError(
+                f"training diverged: {error}. The last checkpoint in {folder.path} is intact; "
+                "continue it with a lower learner.learning_rate"
+            ) from None
+
+
+class _Session:
+    """One process's part in a run, from start to stop."""
+
+    def __init__(
+        self,
+        trainer: Trainer,
+        folder: RunFolder,
+        cleanup: ExitStack,
+        on_progress: Callable[[Run], None] | None,
+    ) -> None:
+        self.trainer, self.settings, self.world, self.folder = (
+            trainer,
+            trainer.settings,
+            trainer.world,
+            folder,
+        )
+        self.on_progress, self.figures, self.saving_seconds = on_progress, dict[str, float](), 0.0
+        if not folder.config.exists():
+            trainer.warm_up()  # a network that does not work must not leave a folder behind
+        if state := self.world.lead(lambda: self._open_folder(cleanup)):
+            trainer.restore(state)
+        trainer.warm_up()
+        self.monitor = None
+        if self.world.is_leader:
+            folder.save_settings(self.settings)
+            self.monitor = cleanup.enter_context(
+                closing(Monitor(self.settings, folder.path, trainer.totals, trainer.threads))
+            )
+        self.stop = cleanup.enter_context(_stop_on_signals())
+        self.began = time.monotonic() - trainer.totals.seconds
+
+    def run(self) -> Run:
+        trainer, settings, last_saved = self.trainer, self.settings, time.monotonic()
+        progress = self._progress()
+        worked = progress < 1
+        while progress < 1:
+            began = time.monotonic()
+            iteration = trainer.iterate(progress, self.stop)
+            if iteration is None:
+                break
+            self.figures = iteration.figures
+            if self.monitor:
+                self.monitor.record(iteration, trainer.totals, trainer.player, self.stop)
+            previous, progress = progress, self._progress()
+            if self.world.is_leader and int(progress * settings.snapshots) > int(
+                previous * settings.snapshots
+            ):
+                save_snapshot(self.folder, trainer.player(), settings.snapshots)
+            now = time.monotonic()  # save now if waiting for the next iteration might be too late
+            if (
+                progress < 1
+                and self.world.share(now - last_saved + 1.5 * (now - began) >= settings.checkpoint_seconds)[0]
+            ):
+                last_saved = now
+                self._save()
+        if self.monitor and progress >= 1:
+            self.monitor.finish(trainer.player(), trainer.totals, self.stop)
+        if worked:
+            self._save()
+        elif self.world.is_leader:  # a crash may have come between the last checkpoint and its player
+            trainer.player().save(self.folder.player)
+        if progress < 1:
+            raise Interrupted(self._status(progress))
+        return self._status(progress)
+
+    def _progress(self) -> float:
+        """The share of the budget that is spent, by the leader's clock. Also reports it."""
+        totals, minutes, iterations = self.trainer.totals, self.settings.minutes, self.settings.iterations
+        totals.seconds = self.world.share(time.monotonic() - self.began)[0]
+        by_time = totals.seconds / (60 * minutes) if minutes else 0.0
+        progress = min(1.0, max(by_time, totals.iterations / iterations if iterations else 0.0))
+        if self.on_progress and self.world.is_leader:
+            self.on_progress(self._status(progress))
+        return progress
+
+    def _status(self, progress: float) -> Run:
+        error_rate, watching = (
+            (self.monitor.error_rate, self.monitor.seconds) if self.monitor else (None, 0.0)
+        )
+        overheads = {"monitoring": watching, "checkpoints": self.saving_seconds}
+        totals = replace(self.trainer.totals)
+        return Run(self.settings, self.folder.path, totals, progress, error_rate, self.figures, overheads)
+
+    def _save(self) -> None:
+        began, state = time.monotonic(), self.trainer.state()
+        if self.world.is_leader:
+            save_checkpoint(self.folder, state)
+            self.trainer.player().save(self.folder.player)
+        self.saving_seconds += time.monotonic() - began
+
+    def _open_folder(self, cleanup: ExitStack) -> dict[str, object] | None:
+        """Claim the folder, and return the state to continue from, if any."""
+        self.folder.path.mkdir(parents=True, exist_ok=True)
+        try:
+            cleanup.enter_context(filelock.FileLock(self.folder.lock).acquire(blocking=False))
+        except filelock.Timeout:
+            raise UserError(
+                f"another trainer is using {self.folder.path}; stop it, or use a new run_dir"
+            ) from None
+        state = load_checkpoint(self.folder)
+        tidy_after_crash(self.folder, state["totals"]["iterations"] if state else 0)
+        return state
+
+
+@contextmanager
+def _stop_on_signals() -> Iterator[threading.Event]:
+    """Turn Ctrl-C and SIGTERM into a request to stop at the next safe moment."""
+    stop, previous = threading.Event(), {}
+    if threading.current_thread() is threading.main_thread():
+        previous = {
+            each: signal.signal(each, lambda *_: stop.set()) for each in (signal.SIGINT, signal.SIGTERM)
+        }
+    try:
+        yield stop
+    finally:
+        for each, handler in previous.items():
+            signal.signal(each, handler)

@@ -1,0 +1,116 @@
+"""The processes of a run. Under `torchrun` there are several; a lone process is a world of one."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+
+from c4rl.errors import UserError, first_line
+
+Value = TypeVar("Value")
+_PATIENCE = timedelta(minutes=3)  # for a process that has gone silent without closing its connections
+
+
+@dataclass(frozen=True)
+class World:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+    neighbours: int = 1  # processes on this machine
+
+    @property
+    def is_leader(self) -> bool:
+        """The leader owns the run folder, so the others need no access to it."""
+        return self.rank == 0
+
+    def on(self, device_name: str) -> "World":
+        return replace(self, device=_choose_device(device_name))
+
+    def average(self, tensors: Sequence[torch.Tensor], flag: bool = False) -> bool:
+        """Average in place, in one message. Returns whether any process raised its `flag`."""
+        if self.size == 1:
+            return flag
+        flat = torch.cat(
+            [*(tensor.flatten() for tensor in tensors), torch.tensor([float(flag)]).to(self.device)]
+        )
+        with _connected():
+            dist.all_reduce(flat)
+        for tensor, total in zip(tensors, flat[:-1].split([each.numel() for each in tensors]), strict=True):
+            torch.div(total.view(tensor.shape), self.size, out=tensor)
+        return bool(flat[-1])
+
+    def share(self, value: Value) -> list[Value]:
+        """Every process's value, on every process."""
+        values = [value] * self.size
+        if self.size > 1:
+            with _connected():
+                dist.all_gather_object(values, value)
+        return values
+
+    def gather(self, value: Value) -> list[Value]:
+        """Every process's value, on the leader."""
+        values = [value] * self.size
+        if self.size > 1:
+            with _connected():
+                dist.gather_object(value, values if self.is_leader else None)
+        return values
+
+    def lead(self, work: Callable[[], Value]) -> Value:
+        """Do `work` on the leader. All processes get its result, or its `UserError`."""
+        box: list[Any] = [None]
+        if self.is_leader:
+            try:
+                box[0] = work()
+            except UserError as error:
+                box[0] = error
+        if self.size > 1:
+            with _connected():
+                dist.broadcast_object_list(box)
+        if isinstance(box[0], UserError):
+            raise box[0]
+        result: Value = box[0]
+        return result
+
+
+@contextmanager
+def join_world(device_name: str) -> Iterator[World]:
+    """Meet the other processes that `torchrun` started, if it did."""
+    device, size = _choose_device(device_name), int(os.environ.get("WORLD_SIZE", "1"))
+    if size == 1:
+        yield World(device)
+        return
+    ours = not dist.is_initialized()
+    if ours:
+        dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+    try:
+        yield World(device, dist.get_rank(), size, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
+    finally:
+        if ours:
+            dist.destroy_process_group()
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
+    if index >= torch.cuda.device_count():
+        raise UserError(
+            f"device={name} needs GPU {index}, and torch sees {torch.cuda.device_count()} here; use device=cpu"
+        )
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise UserError(
+            f"another process of this run has stopped ({first_line(error)}); start the run again to continue"
+        ) from None

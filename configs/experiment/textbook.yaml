@@ -1,0 +1,18 @@
+# @package _global_
+# AlphaZero as published, at a laptop's scale. Each line that differs from the default is one ablation.
+defaults:
+  - override /network: resnet
+  - override /search: textbook
+
+selfplay:
+  opening_plies: 0
+  policy_target: visits
+  value_target: outcome
+  resign_share: 0.0
+learner:
+  optimizer: sgd
+  learning_rate: 0.02
+  weight_decay: 0.0001
+  value_loss: squared
+  value_weight: 1.0
+  mirror: false

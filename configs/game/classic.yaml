@@ -1,0 +1,2 @@
+variant: classic
+connect: 4

@@ -1,0 +1,12 @@
+# @package _global_
+network:
+  name: resnet
+  width: 32
+  blocks: 3
+
+# It is about twenty times slower than the line network, so its iterations hold fewer positions.
+selfplay:
+  groups: 4
+  moves: 4
+learner:
+  batch_size: 256

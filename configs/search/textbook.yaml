@@ -1,0 +1,7 @@
+# AlphaZero's search, which knows the rules and nothing that follows from them.
+algorithm: puct
+simulations: 64
+tactics: false
+proofs: false
+first_play_reduction: null
+prior_temperature: 1.0

@@ -1,0 +1,142 @@
+"""What the single and the vector environment share: a row of boards, and the opponent who plays on them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from c4rl.envs.kernels import AGENT, ANY_SEAT, BOARD, NOBODY, RANDOM, draw_seeds, show_all, step_all
+from gymnasium import spaces
+
+from c4rl.compiled import Array
+from c4rl.compiled.bits import new_rng
+from c4rl.errors import UserError, brief, suggest
+from c4rl.game import Position, Rules
+from c4rl.game.bitboard import game_of
+from c4rl.game.moves import play_all
+from c4rl.game.picture import draw_picture
+from c4rl.game.planes import planes_shape
+from c4rl.game.position import positions_of
+from c4rl.game.state import ONGOING, STATE, State
+
+RENDER_MODES = ["ansi", "rgb_array", "human"]
+_SEATS = {"first": 0, "second": 1, "random": ANY_SEAT}
+_STATE_FIELDS = list(State._fields)
+
+
+def make_rules(rules: Rules | None, changes: Mapping[str, Any]) -> Rules:
+    """`rules` if given, changed by keyword arguments such as `width`."""
+    for key in changes.keys() - {spec.name for spec in fields(Rules)}:
+        known = [*(spec.name for spec in fields(Rules)), "opponent", "seat", "illegal", "render_mode"]
+        raise UserError(f"unknown argument {key}; {suggest(key, known)}")
+    return rules.updated(changes) if rules else Rules(**changes)
+
+
+def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
+    if value not in choices:
+        raise UserError(f"{name} cannot be {brief(value)}; choose from {', '.join(map(repr, choices))}")
+
+
+def start_position(options: Mapping[str, Any] | None, rules: Rules) -> Position:
+    """The position that `reset(options=...)` asks for: "moves" as text, or a "position"."""
+    given = (options or {}).get("position", (options or {}).get("moves", ""))
+    start = given if isinstance(given, Position) else Position.from_moves(given, rules)
+    if start.rules != rules or start.is_over:
+        raise UserError(f"the start position must be an unfinished game of {rules}")
+    return start
+
+
+def render_position(position: Position, mode: str | None) -> Any:
+    if mode == "rgb_array":
+        return draw_picture(position)
+    text = f"{position}\n" + (
+        "kept: {} {}\n".format(*position.kept) if position.rules.variant == "pop10" else ""
+    )
+    if mode == "human":
+        print(text)
+    return text if mode == "ansi" else None
+
+
+class Boards:
+    def __init__(self, count: int, rules: Rules, opponent: Any, seat: str, illegal: str) -> None:
+        check_choice("seat", seat, list(_SEATS))
+        check_choice("illegal", illegal, ["lose", "raise"])
+        self.rules, self.game, self.strict = rules, game_of(rules), illegal == "raise"
+        self.agent, self._owns_agent = None, False
+        if opponent is not None and opponent != "random":
+            from c4rl.agents import load_agent
+
+            self.agent = load_agent(opponent, rules)
+            self._owns_agent = self.agent is not opponent
+        self.boards = np.zeros(count, BOARD)
+        self.boards["seating"] = _SEATS[seat]
+        self.boards["opponent"] = NOBODY if opponent is None else AGENT if self.agent else RANDOM
+        # Each board has its own random stream, so it plays the same alone as in any batch.
+        self._rngs = np.random.default_rng().integers(2**63, size=count)
+        self._planes_shape, self._masks_shape = (count, *planes_shape(rules)), (count, rules.num_actions)
+        self.masks = np.zeros(self._masks_shape, np.int8)
+
+    def spaces(self) -> tuple[spaces.Box, spaces.Discrete[Any]]:
+        return spaces.Box(0, 1, planes_shape(self.rules), np.float32), spaces.Discrete(self.rules.num_actions)
+
+    def reset(self, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Array:
+        """Start new games, on the boards of `options["reset_mask"]` if there is one. Returns the planes."""
+        for key in (options or {}).keys() - {"moves", "position", "reset_mask"}:
+            raise UserError(f"unknown reset option {brief(key)}; give moves or position")
+        start = start_position(options, self.rules)
+        fresh = np.asarray((options or {}).get("reset_mask", np.ones(len(self.boards))), bool)
+        if fresh.shape != self.boards.shape or len(seeds) != len(self.boards):
+            raise UserError(
+                f"give one seed and one reset_mask item for each of the {len(self.boards)} boards"
+            )
+        for index, seed in enumerate(seeds):
+            if seed is not None and fresh[index]:
+                self._rngs[index] = new_rng(seed)[0]
+        if self.agent and seeds[0] is not None:
+            self.agent.reseed(seeds[0])
+        self.boards[_STATE_FIELDS][fresh] = tuple(start.state)
+        planes = self._show(fresh)
+        planes = self._ask_agent(planes) if self.agent else planes
+        if (self.boards["winner"][fresh] != ONGOING).any():
+            raise UserError(
+                "the opponent ended the game before your first move; take the seat that is to move"
+            )
+        return planes
+
+    def step(self, actions: Array) -> Array:
+        """Make an int64 action on each board, let the opponent reply, and return the planes."""
+        if self.strict:
+            self._refuse_illegal(actions)
+        planes, self.masks = np.empty(self._planes_shape, np.float32), np.empty(self._masks_shape, np.int8)
+        step_all(self.game, self.boards, self._rngs, actions, planes, self.masks)
+        return self._ask_agent(planes) if self.agent else planes
+
+    def positions(self) -> list[Position]:
+        return positions_of(self.rules, self.boards[_STATE_FIELDS])
+
+    def close(self) -> None:
+        if self.agent and self._owns_agent:
+            self.agent.close()
+
+    def _show(self, fresh: Array) -> Array:
+        planes, self.masks = np.empty(self._planes_shape, np.float32), np.empty(self._masks_shape, np.int8)
+        show_all(self.game, self.boards, self._rngs, fresh, planes, self.masks)
+        return planes
+
+    def _ask_agent(self, planes: Array) -> Array:
+        """The opponent moves on all boards at once, and again where it is still its turn, as in Pop 10."""
+        boards = self.boards
+        while self.agent and len(
+            turns := np.flatnonzero((boards["winner"] == ONGOING) & (boards["mover"] != boards["seat"]))
+        ):
+            states, seeds = boards[_STATE_FIELDS][turns].astype(STATE), np.empty(len(turns), np.int64)
+            draw_seeds(self._rngs, turns, seeds)
+            play_all(self.game, states, self.agent.choose(self.rules, states, seeds))
+            boards[_STATE_FIELDS][turns] = states
+            planes = self._show(np.zeros(len(boards), bool))
+        return planes
+
+    def _refuse_illegal(self, actions: Array) -> None:
+        legal = (self.masks * (np.arange(self.game.actions) == actions[:, None])).any(axis=1)
+        for index in np.flatnonzero(~legal & (self.boards["winner"] == ONGOING)):
+            self.positions()[index].play(actions[index])  # raises, and says why

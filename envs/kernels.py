@@ -1,0 +1,82 @@
+"""Compiled steps for a row of boards. The single environment is a row of one."""
+
+import numpy as np
+
+from c4rl.compiled import Array, Record, inline, kernel
+from c4rl.compiled.bits import random_below, random_member
+from c4rl.game.bitboard import Game
+from c4rl.game.moves import legal_actions, play
+from c4rl.game.planes import draw_planes
+from c4rl.game.state import ONGOING, START, STATE, State, load, outcome, store
+
+NOBODY, RANDOM, AGENT = range(3)  # the opponent: none, drawn in the kernel, or asked from Python
+ANY_SEAT = 2
+
+BOARD = np.dtype(
+    [
+        *STATE.descr,
+        ("seat", "i1"),  # whom the reward is for
+        ("seating", "i1"),  # 0, 1 or ANY_SEAT
+        ("opponent", "i1"),
+        ("illegal", "?"),  # whether the last action was
+        ("reward", "f4"),
+    ]
+)
+
+
+@inline
+def _begin(board: Record, state: State, rng: Array) -> State:
+    board.seat = random_below(rng, 2) if board.seating == ANY_SEAT else board.seating
+    board.illegal = False
+    return state
+
+
+@inline
+def _act(game: Game, board: Record, state: State, action: int) -> State:
+    if board.opponent == NOBODY:
+        board.seat = state.mover
+    board.illegal = not (0 <= action < game.actions and legal_actions(game, state) >> action & 1)
+    if not board.illegal:
+        return play(game, state, action)
+    mine, theirs, ply, mover, _, my_kept, their_kept, hand = state
+    return State(mine, theirs, ply, mover, 1 - mover, my_kept, their_kept, hand)
+
+
+@inline
+def _reply_and_show(game: Game, board: Record, state: State, rng: Array, planes: Array, mask: Array) -> None:
+    while board.opponent == RANDOM and state.winner == ONGOING and state.mover != board.seat:
+        state = play(game, state, random_member(rng, legal_actions(game, state)))
+    store(board, state)
+    board.reward = 0 if state.winner == ONGOING else outcome(state, board.seat)
+    legal = legal_actions(game, state)
+    for action in range(game.actions):
+        mask[action] = legal >> action & 1
+    mine, theirs, ply, mover, winner, my_kept, their_kept, hand = state
+    if board.opponent != NOBODY and mover != board.seat:  # the game ended on the player's own move
+        state = State(theirs, mine, ply, 1 - mover, winner, their_kept, my_kept, hand)
+    draw_planes(game, state, planes)
+
+
+@kernel
+def step_all(game: Game, boards: Array, rngs: Array, actions: Array, planes: Array, masks: Array) -> None:
+    """Make each action. A board whose game is over ignores its action and starts anew."""
+    for i in range(len(boards)):
+        board, state, rng = boards[i], load(boards[i]), rngs[i : i + 1]
+        state = _act(game, board, state, actions[i]) if state.winner == ONGOING else _begin(board, START, rng)
+        _reply_and_show(game, board, state, rng, planes[i], masks[i])
+
+
+@kernel
+def show_all(game: Game, boards: Array, rngs: Array, fresh: Array, planes: Array, masks: Array) -> None:
+    """Observe the boards as they are, after seating the players at those that are `fresh`."""
+    for i in range(len(boards)):
+        board, state, rng = boards[i], load(boards[i]), rngs[i : i + 1]
+        _reply_and_show(
+            game, board, _begin(board, state, rng) if fresh[i] else state, rng, planes[i], masks[i]
+        )
+
+
+@kernel
+def draw_seeds(rngs: Array, which: Array, seeds: Array) -> None:
+    for i in range(len(which)):
+        seeds[i] = random_below(rngs[which[i] : which[i] + 1], 1 << 31)

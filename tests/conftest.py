@@ -1,0 +1,81 @@
+import io
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import c4rl
+from c4rl.cli import main
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+SMALL = c4rl.Rules(5, 4)
+VARIANTS = [c4rl.Rules(), c4rl.Rules(connect=5), c4rl.Rules(variant="popout"), c4rl.Rules(variant="pop10")]
+TINY = {
+    "game": {"width": 5, "height": 4},
+    "network": {"width": 32, "blocks": 1},
+    "selfplay": {"groups": 2, "games": 32, "moves": 16, "opening_plies": 6},
+    "learner": {"batch_size": 128, "replay_capacity": 20_000},
+    "monitor": {"positions": 0},
+}
+TINY_ARGUMENTS = [
+    f"{section}.{key}={value}" for section, values in TINY.items() for key, value in values.items()
+]
+C4RL = [sys.executable, "-m", "c4rl"]
+
+
+def tiny_settings(run_dir, **changes):
+    return c4rl.TrainSettings(run_dir=run_dir, iterations=6, **TINY).updated(changes)
+
+
+def untrained_player(rules, name="lines", seed=0):
+    """Random weights, large enough that every input shows in the output."""
+    import torch
+
+    from c4rl.networks.base import build_network, weights_of
+    from c4rl.networks.player import Player
+
+    torch.manual_seed(seed)
+    network = c4rl.NetworkSettings(name, width=40 if name == "lines" else 8, blocks=1)
+    weights, rng = weights_of(build_network(rules, network)), np.random.default_rng(seed)
+    for key, value in weights.items():
+        if value.dtype == np.float32 and value.ndim != 4:
+            value += rng.uniform(-0.1, 0.1, value.shape).astype(np.float32) * (1 if "embed" in key else 0.5)
+    return Player(rules, network, c4rl.SearchSettings(algorithm="puct", simulations=50), weights)
+
+
+@pytest.fixture(scope="session")
+def small_run(tmp_path_factory):
+    """A few seconds of training on 5x4."""
+    folder = tmp_path_factory.mktemp("runs") / "small"
+    return c4rl.train(
+        tiny_settings(folder, iterations=80, snapshots=4, monitor={"positions": 300, "time_share": 1})
+    )
+
+
+@pytest.fixture(scope="session")
+def solver():
+    return c4rl.Solver()
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(*arguments, stdin=""):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
+        capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        notices = ("Compiling", "Solving test")
+        return SimpleNamespace(
+            code=code, out=out, err=[line for line in err.splitlines() if not line.startswith(notices)]
+        )
+
+    return run

@@ -1,0 +1,110 @@
+"""The rules again, on plain lists and with no cleverness, to check the kernels against."""
+
+import copy
+import random
+from functools import cache
+
+from c4rl import Position
+
+
+@cache
+def all_lines(rules):
+    lines = [
+        [(column + i * across, row + i * up) for i in range(rules.connect)]
+        for column in range(rules.width)
+        for row in range(rules.height)
+        for across, up in ((1, 0), (0, 1), (1, 1), (1, -1))
+    ]
+    return [line for line in lines if all(0 <= c < rules.width and 0 <= r < rules.height for c, r in line)]
+
+
+class ListGame:
+    def __init__(self, rules):
+        self.rules, self.columns = rules, [[] for _ in range(rules.width)]
+        self.mover, self.ply, self.kept, self.hand = 0, 0, [0, 0], None
+        self.over, self.winner = False, None
+
+    def owner(self, column, row):
+        return self.columns[column][row] if row < len(self.columns[column]) else None
+
+    def lines(self, player):
+        return [line for line in all_lines(self.rules) if all(self.owner(*cell) == player for cell in line)]
+
+    def pops(self):
+        return [self.rules.width + c for c in range(self.rules.width) if self.owner(c, 0) == self.mover]
+
+    def legal(self):
+        rules = self.rules
+        drops = [c for c, column in enumerate(self.columns) if len(column) < rules.height]
+        if self.over:
+            return []
+        if rules.variant == "classic":
+            return drops
+        if rules.variant == "popout":
+            return drops + self.pops() + ([] if drops else [2 * rules.width])
+        if self.ply < rules.cells:
+            return [c for c in drops if len(self.columns[c]) == min(map(len, self.columns))]
+        if self.hand is None:
+            return self.pops()
+        return [c for c in drops if c != self.hand] or drops
+
+    def play(self, action):
+        game, rules, me = copy.copy(self), self.rules, self.mover
+        game.columns, game.kept = [list(column) for column in self.columns], list(self.kept)
+        game.ply, game.mover, game.hand = self.ply + 1, 1 - me, None
+        if action < rules.width:
+            game.columns[action].append(me)
+        elif action < 2 * rules.width:
+            game.columns[action - rules.width].pop(0)
+        if rules.variant != "pop10":
+            game.winner = me if game.lines(me) else 1 - me if game.lines(1 - me) else None
+        elif action >= rules.width:
+            game.mover = me
+            if any((action - rules.width, 0) in line for line in self.lines(me)):
+                game.kept[me] += 1
+                game.winner = me if game.kept[me] == 10 else None
+            else:
+                game.hand = action - rules.width
+        game.over = game.winner is not None or action == 2 * rules.width or game.ply == rules.longest_game
+        if not game.over and not game.legal():
+            game.mover = 1 - game.mover
+        return game
+
+    def array(self):
+        rows = range(self.rules.height - 1, -1, -1)
+        return [[{None: 0, 0: 1, 1: 2}[self.owner(c, r)] for c in range(self.rules.width)] for r in rows]
+
+
+@cache
+def negamax(position):
+    """The exact classic score, by trying everything."""
+    if position.is_over:
+        return 0 if position.winner is None else -((position.rules.cells + 2 - position.ply) // 2)
+    return max(-negamax(position.play(action)) for action in position.legal_actions())
+
+
+def random_game(rules, seed):
+    """Every position of a random game, the last included."""
+    rng, positions = random.Random(seed), [Position(rules)]
+    while not positions[-1].is_over:
+        positions.append(positions[-1].play(rng.choice(positions[-1].legal_actions())))
+    return positions
+
+
+def random_positions(rules, count, seed=0):
+    """Unfinished positions from all stages of random games."""
+    rng = random.Random(seed)
+    return [rng.choice(random_game(rules, rng.random())[:-1]) for _ in range(count)]
+
+
+def quiet_position(rules, plies, rng):
+    """A position after `plies` moves in which nobody took a win, or None if that proved impossible."""
+    position = Position(rules)
+    for _ in range(plies):
+        options = [position.play(action) for action in position.legal_actions()]
+        options = [each for each in options if not each.is_over]
+        calm = [each for each in options if all(each.play(a).winner is None for a in each.legal_actions())]
+        if not options:
+            return None
+        position = rng.choice(calm or options)
+    return position

@@ -1,0 +1,245 @@
+import shlex
+import sys
+from collections import Counter
+
+import numpy as np
+import psutil
+import pytest
+from conftest import C4RL, SMALL, VARIANTS
+from reference import random_game, random_positions
+
+import c4rl
+from c4rl import Position, Rules, UserError, load_agent
+from c4rl.agents import Budget
+from c4rl.agents.minimax import evaluate
+from c4rl.agents.programs import TimeControl
+from c4rl.agents.specs import split_spec
+from c4rl.evaluation.matches import Game, play_games
+from c4rl.game.bitboard import game_of
+from c4rl.game.threats import (
+    EVEN_THREAT,
+    LONE_ODD_THREAT,
+    MORE_ODD_THREATS,
+    NO_RULE,
+    zugzwang_of,
+    zugzwang_rule,
+)
+
+
+def match(one, other, games, rules):
+    played = [Game((i % 2, 1 - i % 2), Position(rules), Position(rules)) for i in range(games)]
+    play_games([one, other], played, lambda done: None)
+    return played
+
+
+@pytest.mark.parametrize(
+    ("spec", "parts"),
+    [
+        ("runs/a", ("runs/a", None, None)),
+        ("runs/a@0", ("runs/a", Budget(count=0), None)),
+        ("runs/me@home@.5s", ("runs/me@home", Budget(seconds=0.5), None)),
+        ("runs/a@600+gumbel", ("runs/a", Budget(count=600), "gumbel")),
+        ("runs/c++@work", ("runs/c++@work", None, None)),
+    ],
+)
+def test_specs_split_at_a_last_valid_budget(spec, parts):
+    assert split_spec(spec) == parts
+
+
+@pytest.mark.parametrize(
+    ("spec", "rules", "cause"),
+    [
+        ("rollot", None, "no agent or path 'rollot'"),
+        ("rollout@fast", None, "a count or a time"),
+        ("rollout@0", None, "at least 1"),
+        ("rollout@99999999", None, "at most"),
+        ("random@5", None, "no budget"),
+        ("rollout@5+gumbel", None, "trained players only"),
+        ("pretrained@5+gumble", None, "did you mean gumbel"),
+        ("pretrained", SMALL, "7x6.*5x4"),
+        ("perfect", VARIANTS[2], "does not apply to popout"),
+        ("zugzwang", VARIANTS[2], "does not apply to popout"),
+        ("minimax", VARIANTS[3], "does not apply to pop10"),
+        ("py:no_such_module:x", None, "cannot load"),
+        ("kaggle:no_such_file.py", None, "no file"),
+        ("ugi:no-such-program", None, "cannot find"),
+    ],
+)
+def test_bad_specs_name_their_cause(spec, rules, cause):
+    with pytest.raises(UserError, match=cause):
+        load_agent(spec, rules)
+
+
+@pytest.mark.parametrize("spec", ["random", "rollout@20", "minimax@1", "zugzwang@1", "perfect"])
+def test_baselines_are_legal_and_seeded(spec):
+    positions = random_positions(SMALL, 60)
+    first, again, other = (load_agent(spec, SMALL, seed).act_many(positions) for seed in (1, 1, 2))
+    assert first == again != other
+    assert all(action in position.legal_actions() for position, action in zip(positions, first, strict=True))
+    with pytest.raises(UserError, match="game is over"):
+        load_agent(spec, SMALL).act(random_game(SMALL, 0)[-1])
+
+
+def test_random_is_uniform():
+    counts = Counter(load_agent("random").act_many([Position.from_moves("444444")] * 6000))
+    assert sorted(counts) == [0, 1, 2, 4, 5, 6] and min(counts.values()) > 900
+
+
+@pytest.mark.parametrize(
+    ("spec", "rules"),
+    [
+        ("rollout@200", VARIANTS[0]),
+        ("rollout@200", VARIANTS[2]),
+        ("rollout@30", VARIANTS[3]),
+        ("minimax@3", VARIANTS[2]),
+        ("zugzwang@0.002s", VARIANTS[0]),
+    ],
+    ids=str,
+)
+def test_searching_baselines_beat_random_from_both_seats(spec, rules):
+    assert (
+        sum(game.points(0) for game in match(load_agent(spec, rules), load_agent("random"), 10, rules)) >= 9
+    )
+
+
+@pytest.mark.parametrize("spec", ["perfect", "minimax@20", "zugzwang@20"])
+def test_full_depth_gives_the_fastest_win_or_the_longest_loss(spec):
+    solver, positions = c4rl.Solver(SMALL), [p for p in random_positions(SMALL, 150) if p.ply > 7]
+    for position, action in zip(positions, load_agent(spec, SMALL).act_many(positions), strict=True):
+        assert solver.analyze(position)[action] == solver.solve(position)
+
+
+def cells(text):
+    """ "c3 e2" as a 7x6 bitboard."""
+    return sum(1 << 7 * "abcdefg".index(name[0]) + int(name[1]) - 1 for name in text.split())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "rule"),
+    [
+        ("c3", "", LONE_ODD_THREAT),
+        ("c3", "c4 e2", LONE_ODD_THREAT),  # even threats above it, or elsewhere, do not matter
+        ("c3", "c5", LONE_ODD_THREAT),
+        ("c3", "c2", EVEN_THREAT),
+        ("c3", "e3", NO_RULE),
+        ("c3", "e3 f4", EVEN_THREAT),
+        ("a3 c5", "e3", MORE_ODD_THREATS),
+        ("a3 c5", "e3 f4", EVEN_THREAT),
+        ("a3 c5", "e3 f5", NO_RULE),
+        ("c4", "", NO_RULE),
+        ("", "g6", EVEN_THREAT),
+    ],
+)
+def test_the_three_zugzwang_rules(first, second, rule):
+    assert zugzwang_rule(game_of(Rules()), cells(first), cells(second)) == rule
+
+
+@pytest.mark.parametrize(
+    ("moves", "rule", "favoured"),
+    [("21132232377", LONE_ODD_THREAT, 0), ("113222371", NO_RULE, None), ("11227333", EVEN_THREAT, 1)],
+)
+def test_the_zugzwang_rules_outweigh_the_rest_of_the_evaluation(moves, rule, favoured):
+    position = Position.from_moves(moves)
+    score = evaluate(game_of(Rules()), position.state, True) * (1 if position.to_move == 0 else -1)
+    assert zugzwang_of(position) == rule
+    assert (0 if score > 1000 else 1 if score < -1000 else None) == favoured
+
+
+def test_minimax_counts_live_lines():
+    assert evaluate(game_of(Rules()), Position.from_moves("4").state, False) == -7
+
+
+def raises(position):
+    raise RuntimeError("oops")
+
+
+@pytest.mark.parametrize(
+    ("agent", "reason"),
+    [
+        (raises, "exception: RuntimeError: oops"),
+        (lambda p: 9, "illegal move: 9"),
+        (lambda p: "3", "illegal move: '3'"),
+        (sys.exit, "SystemExit"),
+    ],
+)
+def test_a_python_agent_forfeits_and_the_match_goes_on(agent, reason):
+    games = match(load_agent(agent), load_agent("random"), 4, SMALL)
+    assert all(reason in game.forfeit and game.points(1) == 1 for game in games)
+
+
+def test_one_bad_position_in_a_batch_forfeits_one_game():
+    class Batched(c4rl.Agent):
+        def act_many(self, positions):
+            return [1 // (position.ply - 1) * 0 for position in positions]
+
+    answers = load_agent(Batched()).attempt([Position(), Position.from_moves("4"), Position.from_moves("44")])
+    assert answers[::2] == [0, 0] and "ZeroDivisionError" in str(answers[1])
+
+
+KAGGLE = """
+import os, subprocess, sys, time
+def helper(): pass
+def agent(observation, configuration):
+    print("chatter")
+    if observation.mark == 2:
+        {misdeed}
+    return next(c for c in range(configuration.columns) if observation["board"][c] == 0)
+"""
+UGI = """
+import os, subprocess, sys, time
+for line in sys.stdin:
+    word = line.split()[0]
+    if word == "position":
+        moves = line.split()[3:]
+    if word == "go" and len(moves) % 2:
+        {misdeed}
+    answer = "bestmove " + next(c for c in "12345" if moves.count(c) < 4) if word == "go" else ""
+    print({{"ugi": "ugiok", "isready": "readyok"}}.get(word, answer), flush=True)
+"""
+HANG = "open('pid', 'w').write(str(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']).pid)); time.sleep(99)"
+
+
+@pytest.mark.parametrize(
+    ("kind", "misdeed", "reason"),
+    [
+        ("kaggle", "return 9", "illegal move"),
+        ("kaggle", "1 / 0", "exception: ZeroDivisionError"),
+        ("kaggle", "os._exit(3)", "crash: exit code 3"),
+        ("kaggle", HANG, "timeout"),
+        ("ugi", "print('bestmove 9', flush=True)", "illegal move"),
+        ("ugi", "os._exit(3)", "crash: exit code 3"),
+        ("ugi", "while True: print('info flood')", "timeout"),
+        ("ugi", HANG, "timeout"),
+    ],
+    ids=range(8),
+)
+def test_a_program_forfeits_one_game_and_leaves_no_process(tmp_path, monkeypatch, kind, misdeed, reason):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a b.py").write_text({"kaggle": KAGGLE, "ugi": UGI}[kind].format(misdeed=misdeed))
+    spec = "kaggle:a b.py@0.1s" if kind == "kaggle" else f"ugi:{shlex.quote(sys.executable)} 'a b.py'"
+    before = psutil.Process().children()
+    with load_agent(spec, SMALL, time_control=TimeControl(grace=1.0)) as agent:
+        first, second, third = match(agent, load_agent("random"), 3, SMALL)
+    assert (first.forfeit, third.forfeit) == (None, None) and reason in second.forfeit
+    assert psutil.Process().children() == before
+    if misdeed == HANG and psutil.pid_exists(grandchild := int((tmp_path / "pid").read_text())):
+        assert psutil.Process(grandchild).status() == psutil.STATUS_ZOMBIE
+
+
+def test_our_engine_plays_as_the_agent_does_through_our_client(small_run):
+    positions = random_positions(SMALL, 20)
+    with load_agent(
+        f"ugi:{shlex.join([*C4RL, 'engine', f'agent={small_run.run_dir}'])}@40",
+        time_control=TimeControl(grace=60),
+    ) as engine:
+        assert engine.act_many(positions) == load_agent(f"{small_run.run_dir}@40").act_many(positions)
+
+
+def test_the_shipped_player_is_strong_and_small(solver):
+    from c4rl.agents.specs import PRETRAINED
+    from c4rl.evaluation.accuracy import grade
+    from c4rl.evaluation.suites import default_suite
+
+    agent = load_agent("pretrained")
+    assert np.mean([grade(agent, each.take(200)).mistaken for each in default_suite(Rules(), 0)]) < 0.02
+    assert PRETRAINED.stat().st_size < 6e6 and {"seconds", "settings"} <= agent.player.training.keys()

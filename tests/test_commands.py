@@ -1,0 +1,199 @@
+import json
+import os
+import subprocess
+
+import pytest
+import yaml
+from conftest import C4RL, TINY_ARGUMENTS
+
+import c4rl
+from c4rl.cli import COMMANDS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("trian", "did you mean train"),
+        ("train minuts=3", "did you mean minutes"),
+        ("train simulations=3", "search.simulations"),
+        ("train minutes=-1", "minutes must be more than 0"),
+        ("train minutes=nan", "must be a number"),
+        ("train minutes=soon", "must be a number"),
+        ("train seed=1,2", "--multirun"),
+        ("train seed=[1", "cannot read"),
+        ("train game=connect6", "did you mean connect5"),
+        ("train game.width=10", "at most 64"),
+        ("train search.algorithm=uct", "puct"),
+        ("train device=cuda:99", "device=cpu"),
+        ("train init=nothing", "no agent or path"),
+        ("train network.name=nowhere:Net", "cannot import"),
+        ("train 10", "key=value"),
+        ("evaluate agents=runs/none", "no agent or path 'runs/none'"),
+        ("evaluate agents=random suite=none.txt", "none.txt: No such file"),
+        ("evaluate agents=random tasks=[matches]", "two agents"),
+        ("evaluate tasks=[match]", "did you mean matches"),
+        ("evaluate games=3", "even"),
+        ("evaluate tasks=[refute] moves=48", "move 2"),
+        ("analyze moves=4444444", "column 4 is full"),
+        ("solve file=none.txt", "no file"),
+        ("solve table_mb=99999999999", "table_mb"),
+        ("export agent=random", "not a trained player"),
+        ("export format=pickle", "onnx"),
+        ("play agent=random strength=easy", "trained player"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_makes_nothing(cli, arguments, cause):
+    done = cli(*arguments.split())
+    assert done.code == 2 and len(done.err) == 1 and cause in done.err[0]
+    assert os.listdir() == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_explains_every_setting(cli, command):
+    assert command in cli("--help").out
+    settings = cli(command, "--help").out.partition("Settings")[2].splitlines()[2:]
+    assert len(settings) > 5 and all(line.endswith(":") or line.partition("# ")[2] for line in settings)
+
+
+def test_the_shown_config_is_the_one_that_would_run(cli):
+    assert (
+        c4rl.TrainSettings.from_dict(yaml.safe_load(cli("train", "--cfg", "job").out)) == c4rl.TrainSettings()
+    )
+    shown = yaml.safe_load(
+        cli("train", "experiment=textbook", "network=lines", "search.proofs=true", "--cfg", "job").out
+    )
+    assert (shown["network"]["name"], shown["search"]["proofs"], shown["search"]["tactics"]) == (
+        "lines",
+        True,
+        False,
+    )
+
+
+def test_every_preset_is_valid(cli):
+    presets = [
+        line.strip().split("=") for line in cli("train", "--help").out.split("\n\n")[2].splitlines()[1:]
+    ]
+    assert len(presets) == 4
+    assert {
+        cli("train", f"{group}={name}", "--cfg", "job").code
+        for group, names in presets
+        for name in names.split("|")
+    } == {0}
+
+
+def test_awkward_paths_stay_text_and_the_printed_commands_work(cli):
+    import shlex
+
+    folder = "my runs/\u00e9t\u00e9, a=1 [red]${x} it's"
+    trained = cli("train", *TINY_ARGUMENTS, "iterations=2", f"run_dir={folder}")
+    _, *evaluate = shlex.split(next(line for line in trained.out.splitlines() if " evaluate " in line))
+    graded = cli(*evaluate, "suite_seconds=1", "positions=5", "out=my runs/out")
+    assert f"Accuracy of {folder}" in graded.out and os.listdir() == ["my runs"]
+
+
+def test_solve_reports_bad_lines_and_solves_the_rest(cli):
+    done = cli("solve", "threads=2", stdin="4\n48\n\n4-4\n")
+    assert (done.code, done.out) == (1, "4 -1\n44 1\n") and done.err[0].startswith("line 2: ")
+    assert cli("solve", "columns=true", "weak=true", stdin="-\n").out == "- 1 -1 -1 0 1 0 -1 -1\n"
+    assert cli("solve", "verify=true", stdin="4 -1\n44 3\n").err == [
+        "line 2: the file says 3, and the solver 1"
+    ]
+    assert cli("solve", "book=false", "seconds=0.01", stdin="4").out == "4 unknown\n"
+    assert cli("solve", "game=popout", stdin="121212\n4").out == "121212 194\n4 unknown\n"
+
+
+def test_solve_answers_a_line_before_the_next_is_written():
+    with subprocess.Popen(
+        [*C4RL, "solve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+    ) as process:
+        for moves, answer in (("4", "4 -1\n"), ("44", "44 1\n")):
+            process.stdin.write(f"{moves}\n")
+            assert process.stdout.readline() == answer
+
+
+def test_analyze(cli):
+    found = json.loads(cli("analyze", "moves=4,4,5,5", "agent=pretrained@50", "format=json").out)
+    assert [each["result"] for each in found["actions"] if each["score"] == 18] == ["win in 2"] * 2
+    assert found["best_line"][0] == "3" and c4rl.Position.from_moves("4455" + found["best_line"]).winner == 0
+    assert found["agent"]["move"] in "36" and sum(found["agent"]["prior"]) == pytest.approx(1)
+    text = cli("analyze", "moves=44553").out
+    assert "loss in 1" in text and "column 2 row 1 (odd, playable now)" in text
+    assert "double threat in columns 2 and 6" in text and "heuristic" in text
+    assert "stacked threats in column 4" in cli("analyze", "moves=11223327371").out
+
+
+def test_review_marks_each_move_that_changed_the_result(cli):
+    done = cli("analyze", "moves=1212121", "review=true")
+    assert "[X]" in done.out and "Move 1: red (X) played 1, which turned a win into a loss." in done.out
+    slips = json.loads(cli("analyze", "moves=1212121", "review=true", "format=json").out)["review"]["slips"]
+    assert slips[-1] == {"ply": 6, "player": 1, "move": "2", "before": "win", "after": "loss"}
+
+
+def test_a_game_with_a_hint_an_undo_a_review_and_a_rematch(cli):
+    done = cli(
+        "play",
+        "agent=perfect",
+        "seed=0",
+        stdin="hint\n9\nundo\n4\nundo\n" + "1\n7\n2\n6\n3\n5\n4\n" * 5 + "yes\n",
+    )
+    assert done.code == 0 and done.out.endswith("Goodbye.\n")
+    for expected in (
+        "Hint: 4 (win in 21)",
+        "columns are 1 to 7",
+        "nothing to undo",
+        "You lose.",
+        "[O]",
+        "The game was lost here, at move 1",
+        "Better was 4",
+        "You are yellow",
+    ):
+        assert expected in done.out
+
+
+def test_the_engine_speaks_ugi(cli):
+    script = [
+        *(
+            "ugi",
+            "isready",
+            "nonsense",
+            "position startpos moves 9",
+            "go nodes many",
+            "setoption name X",
+            "query",
+        ),
+        *(
+            "position fen 7/7/7/7/3y3/3rr2 y moves 5",
+            "query p1turn",
+            "go p1time 100 p2time 100 p1inc 0 p2inc 0",
+        ),
+        *("uginewgame", "position startpos moves 1 2 1 2 1 2 1", "query gameover", "query result", "go"),
+        *("position startpos", "query result", "go infinite", "isready", "stop", "quit"),
+    ]
+    lines = cli("engine", stdin="\r\n".join(script).encode() + b"\xff").out.splitlines()
+    assert sum(line.startswith("info string") for line in lines) == 7
+    assert any(line.startswith("info depth") and " pv " in line for line in lines)
+    answers = [line for line in lines if not line.startswith(("info", "id", "option"))]
+    assert answers[3] in ("bestmove 3", "bestmove 6") and answers[-1].startswith("bestmove")
+    assert answers[:3] + answers[4:-1] == [
+        *(
+            "ugiok",
+            "readyok",
+            "response true",
+            "response true",
+            "response p1win",
+            "bestmove 0000",
+            "response none",
+            "readyok",
+        )
+    ]
+
+
+@pytest.mark.parametrize(("clock", "increment"), [(1.0, 0.0), (1.0, 0.01), (0.1, 5.0), (60.0, 0.0)])
+def test_the_engine_never_plans_to_run_out_of_time(clock, increment):
+    from c4rl.cli.engine import move_seconds
+
+    for ply in range(0, 42, 2):
+        position = c4rl.Position(state=c4rl.Position().state._replace(ply=ply))
+        clock -= move_seconds(position, clock, increment, overhead=0.02) + 0.02
+        assert clock > 0
+        clock += increment

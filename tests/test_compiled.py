@@ -1,0 +1,27 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import c4rl
+
+
+def test_the_kernel_cache_is_reused_until_a_helper_in_another_file_changes(tmp_path):
+    shutil.copytree(
+        Path(c4rl.__file__).parent, tmp_path / "c4rl", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    script = "import logging, c4rl; logging.basicConfig(level='INFO'); print(c4rl.Position().legal_actions())"
+
+    def run():
+        environment = os.environ | {"C4RL_CACHE": str(tmp_path / "cache")}
+        done = subprocess.run(
+            [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        return done.stdout.strip(), "Compiling" in done.stderr
+
+    assert run() == ("[0, 1, 2, 3, 4, 5, 6]", True)
+    assert run() == ("[0, 1, 2, 3, 4, 5, 6]", False)
+    helper = tmp_path / "c4rl" / "game" / "bitboard.py"
+    helper.write_text(helper.read_text().replace("    return columns\n", "    return columns & 3\n"))
+    assert run() == ("[0, 1]", True)

@@ -1,0 +1,174 @@
+import random
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+from c4rl.envs import aec, observe
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.classic.connect_four import connect_four
+from pettingzoo.test import api_test, seed_test
+
+from c4rl import Position, Rules, UserError
+
+IDS = [f"c4rl.envs:{name}-v0" for name in ("ConnectFour", "ConnectFive", "PopOut", "PopTen")]
+
+
+def legal_choice(masks, rng):
+    return (rng.random(masks.shape) * masks).argmax(axis=-1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", IDS)
+@pytest.mark.parametrize(
+    "arguments", [{}, {"opponent": None}, {"opponent": "rollout@3", "seat": "random"}], ids=str
+)
+def test_check_env(name, arguments):
+    check_env(gymnasium.make(name, **arguments).unwrapped)
+
+
+@pytest.mark.parametrize("name", IDS)
+def test_self_play_follows_the_rules_and_rewards_the_mover(name):
+    env, rng = gymnasium.make(name, opponent=None), np.random.default_rng(0)
+    for _ in range(5):
+        (observation, info), position, over = env.reset(), Position(env.unwrapped.rules), False
+        while not over:
+            assert np.flatnonzero(info["action_mask"]).tolist() == position.legal_actions()
+            assert (env.unwrapped.action_masks() == info["action_mask"]).all() and info[
+                "action_mask"
+            ].dtype == np.int8
+            action, mover = legal_choice(info["action_mask"], rng), position.to_move
+            (observation, reward, over, _, info), position = env.step(action), position.play(action)
+            np.testing.assert_equal(observation, observe(position))
+            assert (over, reward) == (position.is_over, {None: 0, mover: 1, 1 - mover: -1}[position.winner])
+
+
+@pytest.mark.parametrize("name", IDS)
+@pytest.mark.parametrize("seat", [0, 1])
+def test_the_player_sees_and_scores_from_its_own_seat(name, seat):
+    env, rng, rewards = gymnasium.make(name, seat=["first", "second"][seat]), np.random.default_rng(0), set()
+    for seed in range(20):
+        (observation, info), over = env.reset(seed=seed), False
+        while not over:
+            assert env.unwrapped.position.to_move == seat
+            observation, reward, over, _, info = env.step(legal_choice(info["action_mask"], rng))
+        end = env.unwrapped.position
+        np.testing.assert_equal(observation, observe(end, seat))
+        np.testing.assert_equal(observation[0], end.to_array() == seat + 1)
+        assert reward == {None: 0, seat: 1, 1 - seat: -1}[end.winner]
+        rewards.add(reward)
+    assert {1, -1} <= rewards
+
+
+def test_start_positions_and_illegal_actions():
+    env = gymnasium.make(IDS[0])
+    env.reset(options={"position": Position.from_moves("121212")})
+    assert env.step(0)[1:3] == (1, True)
+    for action in (3, 7, -1):
+        env.reset(options={"moves": "444444"})
+        _, reward, over, _, info = env.step(action)
+        assert (reward, over, info["illegal_action"]) == (-1, True, True)
+    with pytest.raises(gymnasium.error.ResetNeeded):
+        env.step(0)
+    strict = gymnasium.make(IDS[0], illegal="raise", width=5, height=4)
+    strict.reset(options={"moves": "4444"})
+    with pytest.raises(ValueError, match="column 4 is full"):
+        strict.step(3)
+    assert not strict.step(0)[2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"seat": "third"}, "first"),
+        ({"widht": 5}, "width"),
+        ({"opponent": "pretrained", "width": 6}, "7x6.*6x6"),
+    ],
+)
+def test_bad_arguments(arguments, cause):
+    with pytest.raises(UserError, match=cause):
+        gymnasium.make(IDS[0], **arguments)
+
+
+@pytest.mark.parametrize(
+    ("name", "opponent"),
+    [(name, opponent) for name in IDS for opponent in ("random", None)]
+    + [(IDS[0], "pretrained@4"), (IDS[2], "rollout@5"), (IDS[3], lambda p: p.legal_actions()[0])],
+)
+def test_the_vector_environment_matches_sync_step_for_step(name, opponent):
+    ours, theirs = (
+        gymnasium.make_vec(name, 4, vectorization_mode=mode, opponent=opponent, seat="random")
+        for mode in (None, "sync")
+    )
+    assert (
+        type(ours).__name__ == "ConnectFourVectorEnv"
+        and ours.metadata["autoreset_mode"] == theirs.metadata["autoreset_mode"]
+    )
+    results, rng, endings = (ours.reset(seed=3), theirs.reset(seed=3)), np.random.default_rng(0), 0
+    for _ in range(150):
+        np.testing.assert_equal(*results)
+        actions = np.where(rng.random(4) < 0.02, 0, legal_choice(results[0][-1]["action_mask"], rng))
+        results = ours.step(actions), theirs.step(actions)
+        endings += results[0][2].sum()
+    assert endings
+    np.testing.assert_equal(
+        *(
+            env.reset(options={"reset_mask": np.array([True, False, False, True])})[0]
+            for env in (ours, theirs)
+        )
+    )
+
+
+def test_rendering_and_video(tmp_path, capsys):
+    text = gymnasium.make(IDS[0], render_mode="ansi", opponent=None)
+    text.reset(options={"moves": "45"})
+    assert ". . . X O . ." in text.render()
+    gymnasium.make(IDS[0], render_mode="human").reset()
+    assert "1 2 3 4 5 6 7" in capsys.readouterr().out
+    env = gymnasium.wrappers.RecordVideo(
+        gymnasium.make(IDS[3], render_mode="rgb_array"), str(tmp_path / "video")
+    )
+    env.reset()
+    before = env.render()
+    env.step(0)
+    assert (env.render() != before).any()
+    env.close()
+    assert next((tmp_path / "video").glob("*.mp4")).stat().st_size > 1000
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "arguments", [{}, {"connect": 5}, {"variant": "popout"}, {"variant": "pop10"}], ids=str
+)
+def test_pettingzoo_accepts_every_variant(arguments):
+    api_test(aec.env(**arguments), num_cycles=100)
+    seed_test(lambda: aec.env(**arguments), num_cycles=50)
+
+
+def test_it_can_replace_pettingzoos_connect_four():
+    ours, theirs, rng, endings = aec.env(), connect_four.env(), random.Random(0), set()
+    assert ours.observation_space("player_0") == theirs.observation_space("player_0")
+    for _ in range(100):
+        ours.reset(), theirs.reset()
+        for agent in theirs.agent_iter():
+            assert ours.agent_selection == agent and ours.rewards == theirs.rewards
+            np.testing.assert_equal(ours.last()[:3], theirs.last()[:3])
+            np.testing.assert_equal(*([env.observe(each) for each in env.agents] for env in (ours, theirs)))
+            endings.add(tuple(ours.rewards.values()))
+            action = None if theirs.last()[2] else rng.randrange(7)  # now and then illegal
+            ours.step(action), theirs.step(action)
+        assert not ours.agents
+    assert {(1, -1), (-1, 1), (-1, 0), (0, -1)} <= endings and ours.unwrapped.rules == Rules()
+
+
+def test_light_things_do_not_import_torch():
+    script = """
+import sys, gymnasium, c4rl, c4rl.cli
+c4rl.cli.main(["train", "--help"])
+assert "numba" not in sys.modules
+gymnasium.make("c4rl.envs:ConnectFour-v0", opponent="pretrained@2", seat="second").reset()
+c4rl.Solver().solve(c4rl.Position.from_moves("4453"))
+assert "torch" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)

@@ -1,0 +1,92 @@
+import ast
+import os
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from conftest import SMALL, VARIANTS, untrained_player
+from reference import random_positions
+
+import c4rl
+from c4rl import Position, Rules, UserError
+from c4rl.export import export
+from c4rl.export.kaggle import model_arrays
+from c4rl.export.kaggle_agent import Board, Network
+from c4rl.export.planes_graph import LinesFromPlanes
+from c4rl.game.state import pack
+from c4rl.networks.base import build_network
+
+
+def evaluations(player, positions):
+    return player.evaluator()(pack(position.state for position in positions))
+
+
+def test_an_exported_player_stands_alone(cli, small_run):
+    assert cli("export", f"agent={small_run.run_dir}@33+gumbel", "out=far/away.c4").code == 0
+    positions, exported = random_positions(SMALL, 50), c4rl.load_agent("far/away.c4")
+    assert exported.act_many(positions) == c4rl.load_agent(f"{small_run.run_dir}@33+gumbel").act_many(
+        positions
+    )
+    assert exported.player.training["iterations"] == small_run.totals.iterations
+
+
+@pytest.mark.parametrize(
+    "rules", [*VARIANTS, Rules(8, 7, 3), Rules(4, 4, 6), Rules(5, 4, 3, "popout", 9)], ids=str
+)
+def test_the_graph_restates_the_features(rules):
+    player, positions = untrained_player(rules), random_positions(rules, 60)
+    graph = LinesFromPlanes(build_network(rules, player.network, player.weights))
+    logits, value = graph(torch.from_numpy(np.stack([position.to_planes() for position in positions])))
+    np.testing.assert_allclose(
+        torch.cat([logits, value[:, None]], 1).detach(), evaluations(player, positions), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "rules"), [("lines", VARIANTS[3]), ("resnet", VARIANTS[0])], ids=["lines", "resnet"]
+)
+def test_onnx_runs_on_any_batch(tmp_path, name, rules):
+    player, positions = untrained_player(rules, name), random_positions(rules, 5)
+    export(player, "onnx", tmp_path / "model.onnx")
+    assert (
+        os.listdir(tmp_path) == ["model.onnx"]
+        and b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+    )
+    session, expected = onnxruntime.InferenceSession(tmp_path / "model.onnx"), evaluations(player, positions)
+    for count in (1, 5):
+        policy, value = session.run(
+            ["policy", "value"], {"board": np.stack([p.to_planes() for p in positions[:count]])}
+        )
+        np.testing.assert_allclose(policy, expected[:count, :-1], atol=1e-4)
+        np.testing.assert_allclose(value, np.tanh(expected[:count, -1]), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["lines", "resnet"])
+@pytest.mark.parametrize("rules", [Rules(), Rules(8, 7, 5), Rules(5, 4, 3)], ids=str)
+def test_the_kaggle_network_matches_ours(name, rules):
+    player, positions = untrained_player(rules, name), random_positions(rules, 30)
+    network = Network(model_arrays(player), Board(rules.width, rules.height, rules.connect))
+    for position, expected in zip(positions, evaluations(player, positions), strict=True):
+        logits, value = network.evaluate(position.state.mine, position.state.theirs)
+        np.testing.assert_allclose([*logits, value], [*expected[:-1], np.tanh(expected[-1])], atol=1e-5)
+
+
+def test_the_kaggle_file_needs_only_numpy_and_plays_soundly(cli, small_run):
+    assert cli("export", f"agent={small_run.run_dir}", "format=kaggle").code == 0
+    with open("submission.py") as file:  # noqa: PTH123
+        nodes = list(ast.walk(ast.parse(file.read())))
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    assert imported - sys.stdlib_module_names == {"numpy"}
+    solver, positions = c4rl.Solver(SMALL, weak=True), [p for p in random_positions(SMALL, 120) if p.ply > 10]
+    with c4rl.load_agent("kaggle:submission.py@5s") as agent:  # so late in a game, it stops at a proof
+        for position in positions:
+            assert solver.analyze(position)[agent.act(position)] == solver.solve(position), position.moves
+        assert "this agent plays 5x4" in str(agent.attempt([Position()])[0])
+
+
+def test_kaggle_takes_classic_rules_only(tmp_path):
+    with pytest.raises(UserError, match="classic rules only"):
+        export(untrained_player(VARIANTS[2]), "kaggle", tmp_path / "a.py")

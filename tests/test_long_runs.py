@@ -1,0 +1,273 @@
+"""Nothing is lost: resuming, crashes, damage, and several processes."""
+
+import errno
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from conftest import C4RL, TINY_ARGUMENTS, tiny_settings
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import c4rl
+from c4rl import UserError
+from c4rl.networks.player import Player
+from c4rl.settings.run_folder import RunFolder
+from c4rl.training.checkpoints import load_checkpoint
+from c4rl.training.loop import Interrupted
+
+ITERATIONS = 30
+
+
+class Crash(Exception):
+    pass
+
+
+def train_until_crash(settings, iteration):
+    def watch(run):
+        if run.totals.iterations == iteration:
+            raise Crash
+
+    with pytest.raises(Crash):
+        c4rl.train(settings, watch)
+
+
+def wait_for(condition, *processes):
+    deadline = time.monotonic() + 200
+    while not condition():
+        assert time.monotonic() < deadline and all(process.poll() is None for process in processes)
+        time.sleep(0.005)
+
+
+def checkpoints(folder):
+    return sorted(folder.glob("checkpoints/*.pt"))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    return Player.load(
+        c4rl.train(tiny_settings(tmp_path_factory.mktemp("whole"), iterations=ITERATIONS)).player
+    ).weights
+
+
+def test_killed_and_continued_gives_the_same_weights_and_curves(tmp_path, undisturbed):
+    command = [
+        *C4RL,
+        "train",
+        *TINY_ARGUMENTS,
+        f"iterations={ITERATIONS}",
+        "checkpoint_seconds=0",
+        f"run_dir={tmp_path}",
+    ]
+    for ending in (signal.SIGKILL, signal.SIGTERM, signal.SIGKILL):
+        before = checkpoints(tmp_path)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            wait_for(lambda: checkpoints(tmp_path)[-1:] != before[-1:], process)  # noqa: B023
+            time.sleep(random.Random(len(before)).uniform(0, 0.05))
+            process.send_signal(ending)
+            assert ("To continue" in process.communicate()[0]) == (ending == signal.SIGTERM)
+    assert load_checkpoint(RunFolder(tmp_path))["totals"]["iterations"] < ITERATIONS
+    np.testing.assert_equal(
+        Player.load(c4rl.train(c4rl.TrainSettings(run_dir=tmp_path)).player).weights, undisturbed
+    )
+    steps = [event.step for event in EventAccumulator(str(tmp_path)).Reload().Scalars("selfplay/games")]
+    assert steps == list(range(1, ITERATIONS + 1))
+
+
+def test_ctrl_c_in_the_middle_of_learning_is_undone(tmp_path, undisturbed, monkeypatch):
+    from c4rl.training.learner import Learner
+
+    def rate(self, progress, original=Learner.learning_rate):
+        if self.steps == 31:
+            signal.raise_signal(signal.SIGINT)
+        return original(self, progress)
+
+    with monkeypatch.context() as patched, pytest.raises(Interrupted):
+        patched.setattr(Learner, "learning_rate", rate)
+        c4rl.train(tiny_settings(tmp_path, iterations=ITERATIONS))
+    np.testing.assert_equal(
+        Player.load(c4rl.train(c4rl.TrainSettings(run_dir=tmp_path)).player).weights, undisturbed
+    )
+
+
+@pytest.mark.parametrize("damage", ["cut", "flip"])
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, undisturbed, caplog, damage):
+    train_until_crash(tiny_settings(tmp_path, iterations=ITERATIONS, checkpoint_seconds=0), 26)
+    older, newest = checkpoints(tmp_path)
+    content = bytearray(newest.read_bytes())
+    content[len(content) // 2] ^= 1
+    newest.write_bytes(content[:-100] if damage == "cut" else content)
+    np.testing.assert_equal(
+        Player.load(c4rl.train(c4rl.TrainSettings(run_dir=tmp_path)).player).weights, undisturbed
+    )
+    assert f"continuing from {older.name}" in caplog.text
+
+
+def test_a_run_with_no_whole_checkpoint_is_not_overwritten(tmp_path):
+    player = c4rl.train(tiny_settings(tmp_path)).player
+    before = player.read_bytes()
+    checkpoints(tmp_path)[0].write_bytes(b"")
+    with pytest.raises(UserError, match="no whole checkpoint.*init="):
+        c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=9))
+    assert player.read_bytes() == before
+
+
+def test_a_full_disk_and_a_diverging_loss_leave_the_checkpoint_intact(tmp_path, monkeypatch):
+    c4rl.train(tiny_settings(tmp_path))
+
+    def fail_for_checkpoints(descriptor):
+        if os.fstat(descriptor).st_size > 100_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patched, pytest.raises(UserError, match="No space left.*intact"):
+        patched.setattr(os, "fsync", fail_for_checkpoints)
+        c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=8))
+    with pytest.raises(UserError, match="diverged.*intact"):
+        c4rl.train(
+            tiny_settings(tmp_path, iterations=12, checkpoint_seconds=0, learner={"learning_rate": 1e20})
+        )
+    assert load_checkpoint(RunFolder(tmp_path))["totals"]["iterations"] == 6
+    assert not list(tmp_path.rglob("*.partial"))
+
+
+def test_a_finished_run_is_extended_with_its_saved_settings(cli):
+    cli("train", *TINY_ARGUMENTS, "run_dir=r", "iterations=4", "seed=5", "learner.reuse=1", "snapshots=3")
+    assert cli("train", "run_dir=r", "iterations=12", "learner.reuse=3.0").code == 0
+    training = Player.load("r").training
+    assert (training["iterations"], training["settings"]["seed"], training["settings"]["minutes"]) == (
+        12,
+        5,
+        None,
+    )
+    assert (training["settings"]["learner"]["reuse"], training["settings"]["learner"]["batch_size"]) == (
+        3,
+        128,
+    )
+    assert sorted(os.listdir("r/snapshots")) == [
+        f"iteration_{number:06}.safetensors" for number in (4, 8, 12)
+    ]
+
+
+def test_what_would_harm_a_folder_is_refused(cli, tmp_path, small_run):
+    shutil.copytree(small_run.run_dir, "r")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "config.yaml").write_text("mine: true")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    for arguments, cause in [
+        (["run_dir=notes"], "something other than a c4rl run"),
+        (["run_dir=r", "game.width=6"], "5x4 connect 4, not classic 6x4"),
+        (["run_dir=r", "network=resnet"], "lines 1x32, not resnet"),
+        (["run_dir=r", "init=r"], "init starts a new run"),
+        (["run_dir=new", "init=r", "game=popout"], "init=r is for classic"),
+        (
+            ["run_dir=new", "learner.replay_capacity=1000000000000"],
+            "GB of memory.*lower learner.replay_capacity",
+        ),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            raise UserError(*cli("train", *arguments).err)
+    assert before == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+
+def test_a_second_trainer_is_refused_while_evaluation_works(tmp_path):
+    seen = []
+
+    def meddle(run):
+        if run.totals.iterations == 3:
+            with pytest.raises(UserError, match="another trainer"):
+                c4rl.train(c4rl.TrainSettings(run_dir=tmp_path))
+            seen.append(c4rl.load_agent(tmp_path).player.training["iterations"])
+
+    c4rl.train(tiny_settings(tmp_path, checkpoint_seconds=0), meddle)
+    assert seen == [2]
+
+
+def test_init_starts_from_a_player(tmp_path, small_run):
+    run = c4rl.train(
+        c4rl.TrainSettings(run_dir=tmp_path, init=small_run.player, iterations=1, monitor={"positions": 0})
+    )
+    np.testing.assert_equal(
+        Player.load(run.player).weights, Player.load(small_run.player).weights
+    )  # no replay yet
+
+
+RANK_SCRIPT = """
+import hashlib, sys
+from c4rl.cli import main
+from c4rl.training.trainer import Trainer
+
+def close(self, original=Trainer.close):
+    weights = b"".join(value.tobytes() for value in self.player().weights.values())
+    print("DIGESTS", hashlib.md5(weights).hexdigest(), hashlib.md5(self.groups[0].states.tobytes()).hexdigest())
+    original(self)
+
+Trainer.close = close
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.fixture
+def start_ranks(tmp_path):
+    """Starts two processes as torchrun would, and ends whatever is left of them."""
+    started = []
+
+    def start(*arguments):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = str(probe.getsockname()[1])
+        world = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
+        world["GLOO_SOCKET_IFNAME"] = socket.if_nameindex()[0][1]  # the loopback interface
+        command = [
+            sys.executable,
+            "-c",
+            RANK_SCRIPT,
+            "train",
+            f"run_dir={tmp_path}",
+            "device=cpu",
+            *arguments,
+        ]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        started.extend(
+            subprocess.Popen(command, env=os.environ | world | {"RANK": rank}, **pipes) for rank in "01"
+        )
+        return started[-2:]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_two_ranks_share_weights_survive_a_death_and_continue_as_one(tmp_path, start_ranks):
+    leader, other = start_ranks(*TINY_ARGUMENTS, "iterations=100000", "checkpoint_seconds=0")
+    wait_for(lambda: len(checkpoints(tmp_path)) == 2, leader, other)
+    other.kill()
+    assert "another process of this run has stopped" in leader.communicate(timeout=60)[0]
+    done = load_checkpoint(RunFolder(tmp_path))["totals"]["iterations"]
+
+    outputs = [process.communicate(timeout=200)[0] for process in start_ranks(f"iterations={done + 4}")]
+    (weights, games), (other_weights, other_games) = (
+        text.split("DIGESTS")[1].split()[:2] for text in outputs
+    )
+    assert weights == other_weights and games != other_games
+
+    pair = load_checkpoint(RunFolder(tmp_path))
+    run = c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=done + 5))
+    assert run.totals.positions == pair["totals"]["positions"] + 2 * 32 * 16
+    assert run.figures["selfplay/replay_size"] > max(len(rank["replay"]["values"]) for rank in pair["ranks"])
+
+
+def test_a_sweep_gives_each_job_a_run_folder(cli):
+    assert "at least 0" in cli("train", "--multirun", "seed=1,-1").err[0]
+    assert cli("train", "-m", *TINY_ARGUMENTS, "iterations=2", "seed=1,2", "run_dir=my sweep").code == 0
+    assert [Player.load(f"my sweep/{job}/seed={job + 1}").training["settings"]["seed"] for job in (0, 1)] == [
+        1,
+        2,
+    ]
+    assert os.listdir() == ["my sweep"]

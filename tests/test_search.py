@@ -1,0 +1,157 @@
+import random
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import SMALL, VARIANTS, untrained_player
+from reference import negamax, quiet_position, random_game, random_positions
+
+from c4rl import Position, Rules, SearchSettings
+from c4rl.agents import Budget
+from c4rl.agents.neural import NeuralAgent
+from c4rl.game.state import pack
+from c4rl.search import Searcher
+from c4rl.search.tree import LOSS, WIN
+from c4rl.solver import UNKNOWN
+from c4rl.solver.prover import Prover
+
+PUCT, GUMBEL = SearchSettings(algorithm="puct"), SearchSettings(algorithm="gumbel")
+TEXTBOOK = PUCT.with_config("textbook")
+ALGORITHMS = pytest.mark.parametrize("settings", [PUCT, GUMBEL], ids=["puct", "gumbel"])
+
+
+def search(positions, settings, simulations, evaluator=None, noise=None):
+    rules = positions[0].rules
+    evaluator = evaluator or (lambda states: np.zeros((len(states), rules.num_actions + 1)))
+    searcher = Searcher(rules, settings, evaluator, trees=len(positions), simulations=simulations)
+    return searcher.search(pack(position.state for position in positions), simulations, noise)
+
+
+@ALGORITHMS
+@pytest.mark.parametrize("tactics", [True, False])
+def test_proofs_agree_with_negamax(settings, tactics):
+    rng = random.Random(0)
+    positions = [each for each in (quiet_position(SMALL, 13, rng) for _ in range(40)) if each]
+    results = search(positions, replace(settings, tactics=tactics), 20_000)
+    assert {np.sign(negamax(position)) for position in positions} == {-1, 0, 1}
+    for position, action, value in zip(positions, results.best, results.value, strict=True):
+        assert value == np.sign(negamax(position)) == -np.sign(negamax(position.play(action)))
+
+
+@ALGORITHMS
+@pytest.mark.parametrize("rules", VARIANTS[2:], ids=str)
+def test_signs_follow_the_mover_and_shortcuts_are_sound_with_pops(settings, rules):
+    positions = [position for seed in range(12) for position in random_game(rules, seed)[-6:-1]]
+    results, prover, agreed = search(positions, settings, 500), Prover(rules, 5), set()
+    for position, proofs in zip(positions, results.proofs, strict=True):
+        for proof, score in zip(proofs, prover.analyze(position), strict=True):
+            if proof in (WIN, LOSS) and score not in (None, UNKNOWN):
+                assert proof == np.sign(score)
+                agreed.add(proof)
+    assert agreed == {WIN, LOSS}
+
+
+@pytest.mark.parametrize("settings", [PUCT, GUMBEL, TEXTBOOK], ids=["puct", "gumbel", "textbook"])
+def test_it_wins_and_blocks_from_both_seats(settings):
+    positions = [Position.from_moves(moves) for moves in ("121212", "1212127", "12121", "121272")]
+    assert search(positions, settings, 200).best.tolist() == [0, 1, 0, 1]
+
+
+@ALGORITHMS
+def test_a_value_is_taken_for_the_right_player(settings):
+    def first_player_wants_both_corners(states):
+        first = np.where(states["mover"] == 0, states["mine"], states["theirs"])
+        outputs = np.zeros((len(states), 8))
+        outputs[:, -1] = ((first & 1) + (first >> 42 & 1) - 1.5) * (1 - 2 * states["mover"])
+        return outputs
+
+    results = search(
+        [Position.from_moves("14"), Position.from_moves("7")], settings, 100, first_player_wants_both_corners
+    )
+    assert results.best.tolist() == [6, 0]
+    np.testing.assert_allclose(results.value, np.tanh(0.5), atol=0.1)
+
+
+@pytest.mark.parametrize("rules", VARIANTS, ids=str)
+def test_a_mirrored_position_gets_the_mirrored_policy(rules):
+    flip = [*range(6, -1, -1), *range(13, 6, -1), 14][: rules.num_actions]
+    positions = [p for p in random_positions(rules, 30) if (p.to_array() != p.to_array()[:, ::-1]).any()]
+    mirrored = [Position.from_moves([flip[action] for action in p.history], rules) for p in positions]
+    one, other = (
+        search(each, PUCT, 0, untrained_player(rules).evaluator()) for each in (positions, mirrored)
+    )
+    np.testing.assert_allclose(one.prior, other.prior[:, flip], atol=1e-6)
+    for position, prior in zip(positions, one.prior, strict=True):
+        assert np.flatnonzero(prior).tolist() == position.legal_actions()
+
+
+@ALGORITHMS
+@pytest.mark.parametrize("rules", VARIANTS, ids=str)
+def test_the_cache_and_the_compiled_loop_change_nothing(settings, rules):
+    evaluator, positions = untrained_player(rules).evaluator(), random_game(rules, 1)[-40:-1]
+    cached = search(positions, settings, 100, evaluator)
+    plain = search(positions, replace(settings, cache_bits=0), 100, lambda states: evaluator(states))
+    np.testing.assert_equal(tuple(cached._replace(evaluations=0)), tuple(plain._replace(evaluations=0)))
+    assert cached.evaluations.sum() < plain.evaluations.sum()
+
+
+def test_one_network_call_serves_all_trees():
+    sizes, rng = [], random.Random(0)
+
+    def evaluator(states):
+        sizes.append(len(states))
+        return np.zeros((len(states), 8))
+
+    results = search([quiet_position(Rules(), 6, rng) for _ in range(200)], TEXTBOOK, 30, evaluator)
+    assert len(sizes) <= 31 and sizes[0] == 200
+    assert (results.visits.sum(axis=1) == 30).all()
+
+
+def test_sequential_halving_spends_its_budget_in_phases():
+    visits = search([Position()], GUMBEL, 84).visits[0]
+    assert sorted(visits) == [4, 4, 4, 11, 11, 25, 25]
+
+
+@ALGORITHMS
+def test_noise_differs_between_searches_and_only_comes_when_asked(settings):
+    starts = [Position()] * 20
+    assert len(np.unique(search(starts, settings, 50, noise=np.random.default_rng(0)).visits, axis=0)) > 10
+    assert len(np.unique(search(starts, settings, 50).visits, axis=0)) == 1
+
+
+def test_a_huge_logit_for_an_illegal_move_does_no_harm():
+    results = search(
+        [Position.from_moves("444444")], PUCT, 20, lambda s: np.tile([0, 0, 0, 1e30, 0, 0, 0, 0], (len(s), 1))
+    )
+    np.testing.assert_allclose(results.prior[0], [1 / 6] * 3 + [0] + [1 / 6] * 3)
+
+
+def test_a_broken_network_raises_instead_of_playing_at_random():
+    with pytest.raises(FloatingPointError):
+        search([Position()], PUCT, 5, lambda states: np.full((len(states), 8), np.nan))
+
+
+@ALGORITHMS
+@pytest.mark.parametrize("name", ["lines", "resnet"])
+def test_a_move_does_not_depend_on_its_batch_or_its_command(settings, name):
+    positions = random_positions(Rules(), 40)
+    with NeuralAgent(untrained_player(Rules(), name), Budget(count=40), settings) as agent:
+        actions, values = agent.assess(pack(position.state for position in positions))
+        for index in range(0, 40, 5):
+            for thought in (
+                agent.think(positions[index]),
+                agent.think(positions[index], stop=threading.Event()),
+            ):
+                assert (thought.action, thought.value) == (actions[index], values[index])
+                Position.from_moves([*positions[index].history, *thought.best_line])
+
+
+def test_a_budget_of_0_is_the_bare_policy():
+    player, positions = untrained_player(Rules()), [random_game(Rules(), seed)[-2] for seed in range(30)]
+    with NeuralAgent(player, Budget(count=0)) as agent:
+        actions = agent.act_many(positions)
+        assert actions == [int(np.argmax(agent.think(position).prior)) for position in positions]
+    assert (
+        sum(p.play(action).is_over for p, action in zip(positions, actions, strict=True)) < 20
+    )  # each has a win

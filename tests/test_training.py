@@ -1,0 +1,230 @@
+import threading
+
+import numpy as np
+import pytest
+import torch
+from conftest import SMALL, TINY_ARGUMENTS, VARIANTS, tiny_settings, untrained_player
+from reference import random_positions
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import c4rl
+from c4rl import Position, Rules
+from c4rl.agents import Budget
+from c4rl.agents.neural import NeuralAgent
+from c4rl.evaluation.accuracy import grade, mean_error_rate
+from c4rl.evaluation.suites import default_suite
+from c4rl.game.bitboard import game_of
+from c4rl.game.position import positions_of
+from c4rl.game.state import pack
+from c4rl.networks.base import build_network
+from c4rl.networks.player import Player
+from c4rl.training.learner import Learner
+from c4rl.training.replay import Replay, Samples, mirror_samples
+from c4rl.training.selfplay import SelfPlay
+from c4rl.training.targets import STEP, fill_value_targets
+from c4rl.training.world import World
+
+
+def policy_error(player):
+    with NeuralAgent(player, Budget(count=0)) as agent:
+        return mean_error_rate([grade(agent, each) for each in default_suite(SMALL, 1.0)])
+
+
+def test_a_few_seconds_of_training_clearly_lower_the_error_rate(small_run):
+    assert policy_error(Player.load(small_run.run_dir)) < policy_error(untrained_player(SMALL)) / 3
+
+
+def test_the_textbook_preset_learns(cli):
+    size = [
+        "network.width=16",
+        "network.blocks=1",
+        "selfplay.groups=2",
+        "selfplay.games=64",
+        "selfplay.moves=8",
+    ]
+    done = cli(
+        "train",
+        "experiment=textbook",
+        "game.width=5",
+        "game.height=4",
+        *size,
+        "iterations=50",
+        "run_dir=r",
+        "monitor.positions=0",
+    )
+    assert done.code == 0
+    player = Player.load("r")
+    assert (player.network.name, player.search.tactics, player.search.proofs) == ("resnet", False, False)
+    assert policy_error(player) < 0.6 * policy_error(untrained_player(SMALL, "resnet"))
+
+
+def test_monitoring_and_threads_do_not_change_the_weights(tmp_path):
+    watched = c4rl.train(
+        tiny_settings(tmp_path / "a", threads=2, monitor={"positions": 60, "time_share": 1.0})
+    )
+    unwatched, other_seed = (
+        c4rl.train(tiny_settings(tmp_path / "b", threads=1)),
+        c4rl.train(tiny_settings(tmp_path / "c", seed=1)),
+    )
+    assert watched.error_rate is not None and unwatched.error_rate is None
+    np.testing.assert_equal(Player.load(watched.player).weights, Player.load(unwatched.player).weights)
+    assert (
+        Player.load(watched.player).weights["head.bias"]
+        != Player.load(other_seed.player).weights["head.bias"]
+    ).all()
+
+
+def test_the_monitor_keeps_to_its_share_of_the_time(tmp_path, monkeypatch):
+    """On a clock that only iterations (1 s) and graded sets (0.1 s) advance."""
+    from c4rl.training import monitor, trainer
+
+    now = [0.0]
+
+    def taking(seconds, work):
+        def slowed(*arguments):
+            now[0] += seconds
+            return work(*arguments)
+
+        return slowed
+
+    monkeypatch.setattr(monitor, "time", type("Clock", (), {"perf_counter": lambda: now[0]}))
+    monkeypatch.setattr(trainer.Trainer, "iterate", taking(1.0, trainer.Trainer.iterate))
+    monkeypatch.setattr(monitor.accuracy, "grade", taking(0.1, monitor.accuracy.grade))
+    run = c4rl.train(tiny_settings(tmp_path, iterations=120, selfplay={"moves": 1}, monitor={"positions": 6}))
+    assert 0.02 < run.overheads["monitoring"] / now[0] <= 0.05
+
+
+def test_tensorboard_gets_the_curves(small_run):
+    events = EventAccumulator(str(small_run.run_dir)).Reload()
+    assert {
+        *("loss/policy", "loss/value", "speed/simulations_per_second", "value/accuracy", "final/error_rate"),
+        *(
+            "selfplay/game_length",
+            "selfplay/first_player_wins",
+            "selfplay/second_player_wins",
+            "selfplay/draws",
+        ),
+        *("error/mean", "error/opening", "error/middle", "error/end"),
+    } <= set(events.Tags()["scalars"])
+    assert events.Scalars("final/error_rate")[-1].value == pytest.approx(small_run.error_rate)
+    assert events.Tags()["images"] == ["selfplay/recent_game"]
+    assert b"learner.batch_size" in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+
+
+def test_td_targets_by_hand():
+    states = pack(Position().state._replace(mover=mover) for mover in (0, 1, 1, 0))[None]  # a repeated turn
+    steps = np.array([[(0.1, 0.5), (0.4, 0.0), (-0.2, 0.5), (0.6, 0.5)]], STEP)
+    fill_value_targets(states, steps, np.array([4]), np.array([1], np.float32))
+    np.testing.assert_allclose(steps["value"][0], [-0.15, 0.4, -0.5, 0.8], atol=1e-6)
+
+
+@pytest.mark.parametrize("rules", [SMALL, Rules(5, 4, variant="popout"), VARIANTS[3]], ids=str)
+def test_outcome_targets_are_the_result_for_each_mover(rules):
+    selfplay = {"games": 1, "value_target": "outcome", "resign_share": 0, "opening_plies": 0}
+    settings = c4rl.TrainSettings(game=rules, selfplay=selfplay, search={"simulations": 4})
+    evaluator = untrained_player(rules).evaluator()
+    harvest = SelfPlay(settings, evaluator, (0,)).play(evaluator, 2 * rules.longest_game, threading.Event())
+    assert harvest.samples
+    for samples, ending in zip(harvest.samples, harvest.endings, strict=True):
+        (end,), positions = positions_of(rules, ending), positions_of(rules, samples.states)
+        assert [position.ply for position in positions] == list(range(end.ply))  # whole games only
+        assert samples.values.tolist() == [
+            0 if end.winner is None else 2 * (p.to_move == end.winner) - 1 for p in positions
+        ]
+        for position, policy in zip(positions, samples.policies, strict=True):
+            assert policy[position.legal_actions()].sum() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("rules", VARIANTS, ids=str)
+def test_mirroring_takes_the_policy_along(rules):
+    positions = random_positions(rules, 40)
+    states = pack(position.state for position in positions)
+    policies = np.eye(rules.num_actions, dtype=np.float32)[
+        [position.legal_actions()[-1] for position in positions]
+    ]
+    mirror_samples(game_of(rules), states, policies)
+    for position, mirrored, policy in zip(positions, positions_of(rules, states), policies, strict=True):
+        after = position.play(position.legal_actions()[-1])
+        np.testing.assert_equal(mirrored.play(policy.argmax()).to_planes(), after.to_planes()[..., ::-1])
+
+
+def test_the_replay_window_is_the_newest_share_up_to_its_capacity():
+    replay, seen = (
+        Replay(SMALL, c4rl.LearnerSettings(batch_size=2, replay_share=0.5, replay_capacity=100)),
+        [],
+    )
+    for first in range(0, 400, 80):
+        replay.add(
+            Samples(pack([Position(SMALL).state] * 80), np.zeros((80, 5)), np.arange(first, first + 80))
+        )
+        values = replay.sample(3000, np.random.default_rng(0)).values
+        seen.append((values.min(), values.max()))
+    assert seen == [(40, 79), (80, 159), (140, 239), (220, 319), (300, 399)]
+
+
+def test_illegal_moves_take_no_part_in_the_loss():
+    network = build_network(SMALL, c4rl.NetworkSettings(width=32))
+    learner = Learner(network, c4rl.LearnerSettings(), World(torch.device("cpu")), (0,))
+    batch = Samples(
+        pack([Position.from_moves("1111", SMALL).state]), np.float32([[0, 1, 0, 0, 0]]), np.float32([0])
+    )
+    learner.losses(batch)[0].backward()
+    assert (network.head.bias.grad[:5] != 0).tolist() == [False, True, True, True, True]
+
+
+OWN_NETWORK = """
+import pathlib, torch, c4rl
+pathlib.Path("imported").touch()
+
+class Dense(c4rl.Network):
+    def __init__(self, rules, settings):
+        super().__init__(rules, settings)
+        self.layer = torch.nn.Linear(3 * rules.cells, rules.num_actions + settings.options["extra"])
+
+    def forward(self, inputs):
+        outputs = self.layer(inputs.flatten(1))
+        return outputs[:, :-1], outputs[:, -1]
+"""
+
+
+def test_a_user_adds_a_network_with_one_class_and_one_file(cli, tmp_path):
+    import sys
+
+    (tmp_path / "my_net.py").write_text(OWN_NETWORK)
+    (tmp_path / "mine" / "network").mkdir(parents=True)
+    (tmp_path / "mine" / "network" / "dense.yaml").write_text("name: my_net:Dense\noptions: {extra: 1}\n")
+    assert (
+        cli(
+            "train", "--config-dir", "mine", "network=dense", *TINY_ARGUMENTS, "iterations=3", "run_dir=r"
+        ).code
+        == 0
+    )
+    del sys.modules["my_net"]
+    (tmp_path / "imported").unlink()
+    for command in (["analyze", "agent=r@5"], ["train", "run_dir=r", "iterations=4"]):
+        assert "allow_code=true" in cli(*command).err[0]
+        assert not (tmp_path / "imported").exists()
+    assert cli("analyze", "agent=r@5", "allow_code=true").code == 0
+    assert cli("train", "run_dir=r", "iterations=4", "allow_code=true").code == 0
+    assert "allow_code=true" in cli("train", "run_dir=r", "iterations=5").err[0]  # permission is not saved
+
+
+@pytest.mark.parametrize("game", ["connect5", "popout", "pop10"])
+def test_every_variant_goes_through_the_whole_product(cli, game):
+    small = [each for each in TINY_ARGUMENTS if not each.startswith("game.")]
+    assert cli("train", f"game={game}", *small, "iterations=3", "run_dir=r").code == 0
+    graded = cli(
+        "evaluate",
+        "agents=[r@8,random]",
+        "tasks=[matches,refute]",
+        "games=2",
+        "depth=1",
+        "opening_plies=0",
+        "solve_seconds=0.05",
+    )
+    assert graded.code == 0 and "Ratings" in graded.out and "Refutation of r@8" in graded.out
+    assert "r@8 plays" in cli("analyze", "agent=r@8", "moves=45", "seconds=0.05").out
+    assert "r@8 plays" in cli("play", "agent=r@8", stdin="4\nquit\n").out
+    assert "bestmove" in cli("engine", "agent=r@8", stdin="go\n").out
+    (refusal,) = cli("evaluate", "agents=r", "game=classic").err
+    assert str(Player.load("r").rules) in refusal and str(Rules()) in refusal
