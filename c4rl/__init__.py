@@ -48,11 +48,11 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 # In a checkout, c4rl.configs and c4rl.envs are the folders beside this package.
-_checkout = Path(__file__).parent.parent
-if (_checkout / "configs" / "train.yaml").is_file() and (_checkout / "pyproject.toml").is_file():
+_root = Path(__file__).parent.parent
+if (_root / "configs" / "train.yaml").is_file() and (_root / "pyproject.toml").is_file():
     from c4rl._checkout import serve_subpackages
 
-    serve_subpackages(_checkout)
+    serve_subpackages(_root)
 
 
 def __getattr__(name: str) -> Any:

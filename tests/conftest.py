@@ -1,4 +1,5 @@
 import io
+import signal
 import sys
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from c4rl.cli import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it in background jobs
 
 SMALL = c4rl.Rules(5, 4)
 VARIANTS = [c4rl.Rules(), c4rl.Rules(connect=5), c4rl.Rules(variant="popout"), c4rl.Rules(variant="pop10")]

@@ -136,7 +136,7 @@ def test_the_three_zugzwang_rules(first, second, rule):
 
 @pytest.mark.parametrize(
     ("moves", "rule", "favoured"),
-    [("21132232377", LONE_ODD_THREAT, 0), ("113222371", NO_RULE, None), ("11227333", EVEN_THREAT, 1)],
+    [("22234337474", LONE_ODD_THREAT, 0), ("113222371", NO_RULE, None), ("22437374", EVEN_THREAT, 1)],
 )
 def test_the_zugzwang_rules_outweigh_the_rest_of_the_evaluation(moves, rule, favoured):
     position = Position.from_moves(moves)

@@ -196,12 +196,12 @@ def test_snapshots_enter_together_and_give_an_elo_curve(tmp_path, small_run):
 
 
 def test_refute_finds_one_planted_mistake(tmp_path):
-    solver, trap = c4rl.Solver(SMALL), Position(SMALL)
-    for reply in (4, 0, 4):
-        trap = trap.play(flawless(solver)(trap)).play(reply)
-    scores = to_row(solver.analyze(trap))
-    slip = min(trap.legal_actions(), key=scores.__getitem__)
-    assert np.sign(scores[slip]) < np.sign(max(scores))
+    solver, level = c4rl.Solver(SMALL), [Position(SMALL)]
+    for _ in range(3):
+        level = [p.play(flawless(solver)(p)) for p in level]
+        level = [p.play(reply) for p in level for reply in p.legal_actions()]
+    trap = next(p for p in level if None not in (s := solver.analyze(p)) and min(s) < 0 <= max(s))
+    slip = int(np.argmin(solver.analyze(trap)))
 
     def refute(agent, **changes):
         return c4rl.evaluate(agent, game=SMALL, tasks=["refute"], out=tmp_path, **changes)["refute"]["agent"]

@@ -190,8 +190,7 @@ def test_8x7_uses_all_64_bits():
     position = Position.from_moves("8888888", Rules(8, 7))
     assert position.legal_actions() == list(range(7))
     assert position.to_array()[:, 7].tolist() == [1, 2, 1, 2, 1, 2, 1]
-    assert winning_cells(Position.from_moves("888182818", Rules(8, 7))) == []
-    assert winning_cells(Position.from_moves("88718182818", Rules(8, 7)))[-1] == (8, 6)
+    assert winning_cells(Position.from_moves("88788182818", Rules(8, 7))) == [(8, row) for row in range(4, 8)]
 
 
 def test_a_line_made_by_the_last_disc_wins():

@@ -1,5 +1,5 @@
-import _thread
 import random
+import signal
 import threading
 from collections import Counter
 
@@ -97,8 +97,8 @@ def test_running_out_of_time_gives_unknown_and_spoils_nothing():
 
 @pytest.mark.parametrize("batch", [False, True])
 def test_ctrl_c_ends_an_endless_solve_and_its_threads(batch):
-    solver, before = Solver(HARD.rules, threads=2), set(threading.enumerate())
-    timer = threading.Timer(0.2, _thread.interrupt_main)
+    solver, before = Solver(HARD.rules, threads=2, seconds=20), set(threading.enumerate())
+    timer = threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
         list(solver.solve_many([HARD] * 3)) if batch else solver.solve(HARD)
@@ -122,12 +122,12 @@ def forced_result(position, player, depth):
 
 @pytest.mark.parametrize(
     "rules",
-    [Rules(4, 4, 3, "popout"), Rules(5, 4, variant="popout", max_plies=14), Rules(variant="pop10")],
+    [Rules(4, 4, 3, "popout"), Rules(5, 4, variant="popout", max_plies=20), Rules(variant="pop10")],
     ids=str,
 )
 def test_the_prover_agrees_with_trying_everything(rules):
     prover, seen = Prover(rules, depth=4), set()
-    for seed in range(15):
+    for seed in range(25):
         for position in random_game(rules, seed)[-5:-1]:
             score = prover.solve(position)
             seen.add(expected := forced_result(position, position.to_move, 4))

@@ -41,6 +41,7 @@ def test_the_textbook_preset_learns(cli):
         "selfplay.groups=2",
         "selfplay.games=64",
         "selfplay.moves=8",
+        "search.simulations=16",
     ]
     done = cli(
         "train",

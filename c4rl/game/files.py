@@ -91,8 +91,10 @@ def _clean(line: str) -> str:
 def _fields(line: str) -> list[str]:
     bare = re.sub(r'"[^"]*"', "", line)
     delimiter = next((mark for mark in "\t;," if mark in bare), " ")
-    if delimiter == "\t":
-        line = line.lstrip("\t") if len(line.split()) == 1 or " " in bare.strip() else line
+    if delimiter == "\t" and (len(line.split()) == 1 or " " in bare.strip()):
+        line = line.lstrip("\t")  # an indent, not an empty first field
+        if "\t" not in line:
+            return _fields(line)
     fields = [
         field.strip().strip("'").lower()
         for field in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

@@ -47,8 +47,8 @@ class SearchSettings(Settings):
     )
     noise_share: float = setting(0.25, "PUCT self-play: Dirichlet noise's share of the prior", low=0, high=1)
     noise_alpha: float = setting(1.0, "PUCT self-play: concentration of that noise", low=0.01)
-    q_scale: float = setting(0.1, "improved policy: logits gain (50 + most visits) * q_scale * Q", above=0)
-    prior_temperature: float = setting(1.5, "the network's logits are divided by this", low=0.1, high=10)
+    q_scale: float = setting(0.4, "improved policy: logits gain (50 + most visits) * q_scale * Q", above=0)
+    prior_temperature: float = setting(1.75, "the network's logits are divided by this", low=0.1, high=10)
     cache_bits: int = setting(15, "the evaluation cache holds 2**cache_bits positions", low=0, high=26)
 
     def with_config(self, name: str) -> "SearchSettings":

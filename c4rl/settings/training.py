@@ -24,6 +24,7 @@ class SelfPlaySettings(Settings):
     opening_plies: int = setting(20, "a game starts with up to this many random plies", low=0, high=10_000)
     temperature: float = setting(1.0, "PUCT: moves are drawn in proportion to visits**(1/this)", low=0.05)
     temperature_plies: int = setting(30, "PUCT: from this ply on, the best move is played", low=0)
+    slip_share: float = setting(0.0, "share of moves that are made at random after the search", low=0, high=1)
     policy_target: Literal["visits", "improved"] = setting(
         "improved", "visit counts, or the prior improved by the values that search found"
     )

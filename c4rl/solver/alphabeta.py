@@ -86,8 +86,10 @@ def search(
     lower, upper = -((left - 2) // 2), (left - 1) // 2
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
-    if ply == BOOK_PLY and len(book) and (score := book_score(book, mine, occupied)) != NO_SCORE:
-        return score
+    if ply == BOOK_PLY and len(book) > 0:
+        score = book_score(book, mine, occupied)
+        if score != NO_SCORE:
+            return score
     if drops & (drops - 1) == 0:  # a forced move is not worth a place in the table
         return -search(worker, table, busy, book, theirs, occupied | drops, 1 - beta)
     hashed = _position_hash(game, mine, occupied, ply)
@@ -166,8 +168,10 @@ def _list_moves(
         made, landing = threats(game, mine | drop, empty ^ drop), landing_cells(game, occupied | drop)
         if safe_drops(landing, made) == 0:
             return (left - 1) // 2  # type: ignore[no-any-return]
-        if (made or left & 1) and (bound := -pairing_bound(game, theirs, mine | drop, made)) >= beta:
-            return bound
+        if made != 0 or left & 1 == 1:
+            bound = -pairing_bound(game, theirs, mine | drop, made)
+            if bound >= beta:
+                return bound
         hashed = worker.hashes[ply, index] = _position_hash(game, theirs, occupied | drop, ply + 1)
         prefetch(table, bucket(table, hashed))
         rank = worker.cell_ranks[lowest_index(drop)] + _THREAT * popcount(made)

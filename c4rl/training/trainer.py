@@ -17,7 +17,7 @@ from c4rl.game.state import STATE
 from c4rl.networks.base import build_network, weights_of
 from c4rl.networks.player import Evaluator, Player
 from c4rl.settings import TrainSettings
-from c4rl.settings.machine import usable_cores
+from c4rl.settings.machine import reuse_freed_memory, usable_cores
 from c4rl.settings.player import MATCH_SEARCH
 from c4rl.training.learner import Learner
 from c4rl.training.replay import Replay, Samples
@@ -50,6 +50,7 @@ class Trainer:
     ) -> None:
         self.settings, self.world, self.totals = settings, world, Totals()
         self.threads = settings.threads or max(1, usable_cores() // world.neighbours)
+        reuse_freed_memory()
         torch.manual_seed(settings.seed)
         self.network = build_network(settings.game, settings.network, weights)
         self.learner = Learner(self.network, settings.learner, world, (settings.seed, world.rank))
