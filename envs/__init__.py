@@ -4,8 +4,9 @@ gymnasium.make("c4rl.envs:ConnectFour-v0", opponent="minimax@2", seat="random")
 """
 
 import gymnasium
-from c4rl.envs.single import ConnectFourEnv, observe
-from c4rl.envs.vector import ConnectFourVectorEnv
+
+from .single import ConnectFourEnv, observe
+from .vector import ConnectFourVectorEnv
 
 __all__ = ["ConnectFourEnv", "ConnectFourVectorEnv", "observe"]
 

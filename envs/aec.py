@@ -1,14 +1,15 @@
 """The games as a PettingZoo AEC environment. With classic rules it can replace `connect_four_v3`."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from c4rl.envs.boards import RENDER_MODES, check_choice, make_rules, render_position, start_position
-from c4rl.envs.single import observe
 from gymnasium import spaces
 
 from c4rl.compiled import Array
 from c4rl.game import Position, Rules
+
+from .boards import RENDER_MODES, check_choice, make_rules, render_position, start_position
+from .single import observe
 
 try:
     from pettingzoo import AECEnv
@@ -25,12 +26,12 @@ def env(**arguments: Any) -> Any:
 class ConnectFourAEC(AECEnv):  # type: ignore[misc]
     """Takes `render_mode`, `illegal` ("lose" or "raise"), and the arguments of `Rules`."""
 
-    metadata = {
+    metadata: ClassVar[dict[str, Any]] = {
         "name": "c4rl_connect_four_v0",
         "render_modes": RENDER_MODES,
         "render_fps": 2,
         "is_parallelizable": False,
-    }  # noqa: RUF012
+    }
 
     def __init__(
         self,
@@ -65,10 +66,8 @@ class ConnectFourAEC(AECEnv):  # type: ignore[misc]
         self.position, self.agents = start_position(options, self.rules), self.possible_agents.copy()
         self.agent_selection = self.agents[self.position.to_move]
         self.rewards, self._cumulative_rewards = dict.fromkeys(self.agents, 0), dict.fromkeys(self.agents, 0)
-        self.terminations, self.truncations = (
-            dict.fromkeys(self.agents, False),
-            dict.fromkeys(self.agents, False),
-        )
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         if self.render_mode == "human":
             self.render()

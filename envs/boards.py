@@ -5,7 +5,6 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from c4rl.envs.kernels import AGENT, ANY_SEAT, BOARD, NOBODY, RANDOM, draw_seeds, show_all, step_all
 from gymnasium import spaces
 
 from c4rl.compiled import Array
@@ -18,6 +17,8 @@ from c4rl.game.picture import draw_picture
 from c4rl.game.planes import planes_shape
 from c4rl.game.position import positions_of
 from c4rl.game.state import ONGOING, STATE, State
+
+from .kernels import AGENT, ANY_SEAT, BOARD, NOBODY, RANDOM, draw_seeds, show_all, step_all
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 _SEATS = {"first": 0, "second": 1, "random": ANY_SEAT}

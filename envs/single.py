@@ -5,11 +5,12 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from c4rl.envs.boards import RENDER_MODES, Boards, check_choice, make_rules, render_position
 
 from c4rl.compiled import Array
 from c4rl.game import Position, Rules
 from c4rl.game.state import ONGOING
+
+from .boards import RENDER_MODES, Boards, check_choice, make_rules, render_position
 
 
 def observe(position: Position, player: int | None = None) -> Array:

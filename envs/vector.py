@@ -4,7 +4,6 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from c4rl.envs.boards import RENDER_MODES, Boards, check_choice, make_rules, render_position
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
@@ -12,6 +11,8 @@ from c4rl.compiled import Array
 from c4rl.errors import UserError
 from c4rl.game import Position, Rules
 from c4rl.game.state import ONGOING
+
+from .boards import RENDER_MODES, Boards, check_choice, make_rules, render_position
 
 
 class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):

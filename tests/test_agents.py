@@ -196,7 +196,10 @@ for line in sys.stdin:
     answer = "bestmove " + next(c for c in "12345" if moves.count(c) < 4) if word == "go" else ""
     print({{"ugi": "ugiok", "isready": "readyok"}}.get(word, answer), flush=True)
 """
-HANG = "open('pid', 'w').write(str(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']).pid)); time.sleep(99)"
+HANG = (
+    "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(99)']); "
+    "open('pid', 'w').write(str(child.pid)); time.sleep(99)"
+)
 
 
 @pytest.mark.parametrize(

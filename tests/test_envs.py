@@ -5,12 +5,12 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from c4rl.envs import aec, observe
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.classic.connect_four import connect_four
 from pettingzoo.test import api_test, seed_test
 
 from c4rl import Position, Rules, UserError
+from c4rl.envs import aec, observe
 
 IDS = [f"c4rl.envs:{name}-v0" for name in ("ConnectFour", "ConnectFive", "PopOut", "PopTen")]
 

@@ -113,7 +113,7 @@ def test_a_run_with_no_whole_checkpoint_is_not_overwritten(tmp_path):
     player = c4rl.train(tiny_settings(tmp_path)).player
     before = player.read_bytes()
     checkpoints(tmp_path)[0].write_bytes(b"")
-    with pytest.raises(UserError, match="no whole checkpoint.*init="):
+    with pytest.raises(UserError, match=r"no whole checkpoint.*init="):
         c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=9))
     assert player.read_bytes() == before
 
@@ -125,10 +125,10 @@ def test_a_full_disk_and_a_diverging_loss_leave_the_checkpoint_intact(tmp_path, 
         if os.fstat(descriptor).st_size > 100_000:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    with monkeypatch.context() as patched, pytest.raises(UserError, match="No space left.*intact"):
+    with monkeypatch.context() as patched, pytest.raises(UserError, match=r"No space left.*intact"):
         patched.setattr(os, "fsync", fail_for_checkpoints)
         c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=8))
-    with pytest.raises(UserError, match="diverged.*intact"):
+    with pytest.raises(UserError, match=r"diverged.*intact"):
         c4rl.train(
             tiny_settings(tmp_path, iterations=12, checkpoint_seconds=0, learner={"learning_rate": 1e20})
         )
@@ -204,7 +204,7 @@ from c4rl.training.trainer import Trainer
 
 def close(self, original=Trainer.close):
     weights = b"".join(value.tobytes() for value in self.player().weights.values())
-    print("DIGESTS", hashlib.md5(weights).hexdigest(), hashlib.md5(self.groups[0].states.tobytes()).hexdigest())
+    print("DIGESTS", *(hashlib.md5(each).hexdigest() for each in (weights, self.groups[0].states.tobytes())))
     original(self)
 
 Trainer.close = close

@@ -46,8 +46,20 @@ def test_whole_small_games_agree_with_plain_negamax(rules):
 
 @pytest.mark.parametrize(
     ("width", "height", "winner", "last"),
-    [(4, 4, None, 0), (5, 4, None, 0), (6, 4, 1, 24), (7, 4, None, 0), (8, 4, 1, 32), (4, 5, None, 0)]
-    + [(5, 5, None, 0), (6, 5, None, 0), (4, 6, None, 0), (5, 6, None, 0), (4, 7, None, 0), (5, 7, None, 0)],
+    [
+        (4, 4, None, 0),
+        (5, 4, None, 0),
+        (6, 4, 1, 24),
+        (7, 4, None, 0),
+        (8, 4, 1, 32),
+        (4, 5, None, 0),
+        (5, 5, None, 0),
+        (6, 5, None, 0),
+        (4, 6, None, 0),
+        (5, 6, None, 0),
+        (4, 7, None, 0),
+        (5, 7, None, 0),
+    ],
 )
 def test_published_values_of_empty_boards(width, height, winner, last):
     position = Position(Rules(width, height))
@@ -106,7 +118,7 @@ def test_ctrl_c_ends_an_endless_solve_and_its_threads(batch):
 
 
 def test_other_rules_are_refused(solver):
-    with pytest.raises(UserError, match="7x6.*8x7"):
+    with pytest.raises(UserError, match=r"7x6.*8x7"):
         solver.solve(HARD)
     with pytest.raises(UserError, match="classic"):
         Solver(Rules(variant="popout"))

@@ -63,10 +63,8 @@ def test_monitoring_and_threads_do_not_change_the_weights(tmp_path):
     watched = c4rl.train(
         tiny_settings(tmp_path / "a", threads=2, monitor={"positions": 60, "time_share": 1.0})
     )
-    unwatched, other_seed = (
-        c4rl.train(tiny_settings(tmp_path / "b", threads=1)),
-        c4rl.train(tiny_settings(tmp_path / "c", seed=1)),
-    )
+    unwatched = c4rl.train(tiny_settings(tmp_path / "b", threads=1))
+    other_seed = c4rl.train(tiny_settings(tmp_path / "c", seed=1))
     assert watched.error_rate is not None and unwatched.error_rate is None
     np.testing.assert_equal(Player.load(watched.player).weights, Player.load(unwatched.player).weights)
     assert (
@@ -150,10 +148,8 @@ def test_mirroring_takes_the_policy_along(rules):
 
 
 def test_the_replay_window_is_the_newest_share_up_to_its_capacity():
-    replay, seen = (
-        Replay(SMALL, c4rl.LearnerSettings(batch_size=2, replay_share=0.5, replay_capacity=100)),
-        [],
-    )
+    replay = Replay(SMALL, c4rl.LearnerSettings(batch_size=2, replay_share=0.5, replay_capacity=100))
+    seen = []
     for first in range(0, 400, 80):
         replay.add(
             Samples(pack([Position(SMALL).state] * 80), np.zeros((80, 5)), np.arange(first, first + 80))

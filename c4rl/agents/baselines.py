@@ -64,9 +64,8 @@ class Baseline(Agent):
 
     def _check_variant(self, rules: Rules) -> None:
         if rules.variant not in self.variants:
-            raise UserError(
-                f"{self.kind} does not apply to {rules.variant}, only to {' and '.join(self.variants)}; try rollout"
-            )
+            known = " and ".join(self.variants)
+            raise UserError(f"{self.kind} does not apply to {rules.variant}, only to {known}; try rollout")
 
 
 class RandomAgent(Baseline):

@@ -1,6 +1,7 @@
 """`minimax` and `zugzwang`: the same iterative-deepening alpha-beta, with two hand-made evaluations."""
 
 import threading
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class MinimaxAgent(Baseline):
     """Counts live lines: those that one player has entered and the other has not."""
 
     name = "minimax"
-    variants: tuple[str, ...] = ("classic", "popout")  # type: ignore[misc]
+    variants: ClassVar[tuple[str, ...]] = ("classic", "popout")
     default_budget = Budget(count=6)
     _knows_threats = False
 
@@ -39,9 +40,8 @@ class MinimaxAgent(Baseline):
         try:
             for depth in range(min(self.budget.count or game.max_plies, game.max_plies - position.ply)):
                 best = -_WON
-                for (
-                    action
-                ) in actions.copy():  # the last depth's best goes first, so a cut-off depth still counts
+                # The last depth's best goes first, so a depth that is cut off still counts.
+                for action in actions.copy():
                     after = play(game, position.state, action)
                     score = -_negamax(game, after, depth, -_WON, -best, self._knows_threats, stop)
                     if stop[0]:
@@ -81,9 +81,8 @@ def evaluate(game: Game, state: State, knows_threats: bool) -> int:
     """A guess at how good the position is for the side to move."""
     empty = game.board & ~(state.mine | state.theirs)
     if not knows_threats:  # lines that are still empty count for both, and cancel
-        return count_bits(line_starts(game, state.mine | empty)) - count_bits(
-            line_starts(game, state.theirs | empty)
-        )
+        ours, others = line_starts(game, state.mine | empty), line_starts(game, state.theirs | empty)
+        return int(count_bits(ours) - count_bits(others))
     mine, theirs = threats(game, state.mine, empty), threats(game, state.theirs, empty)
     score = _threat_score(game, state.mine, empty, mine) - _threat_score(game, state.theirs, empty, theirs)
     rule = zugzwang_rule(game, theirs, mine) if state.mover else zugzwang_rule(game, mine, theirs)

@@ -124,7 +124,7 @@ class NeuralAgent(Agent):
         halt: threading.Event,
         report: Callable[[Thought], None] | None = None,
     ) -> Searcher:
-        """Search in slices until the time or the count is spent, the position is proven, or the tree is full."""
+        """Search in slices, until the budget is spent, the position is proven, or the tree is full."""
         began, step, next_report = time.perf_counter(), 1, 0.05
         searcher, goal = self._searcher(1, MOST_SIMULATIONS), min(budget.count or math.inf, MOST_SIMULATIONS)
         searcher.start(state)

@@ -34,7 +34,7 @@ class LineProcess:
             (_read, process.stdout, self._lines, ended),
             (_keep_last_line, process.stderr, self._last_words),
         ):
-            threading.Thread(target=work, args=arguments, daemon=True).start()  # type: ignore[arg-type]
+            threading.Thread(target=work, args=arguments, daemon=True).start()
         self.close = weakref.finalize(self, _end, process, self._outbox, ended)
 
     def send(self, line: str) -> None:

@@ -1,4 +1,4 @@
-"""The `c4rl` command. Each subcommand is a module here with `run(settings)`, imported only when it is used."""
+"""The `c4rl` command. Each subcommand is a module here with `run(settings)`, imported when it is used."""
 
 import importlib
 import logging
@@ -26,9 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if arguments[:1] in ([], ["-h"], ["--help"], ["help"]):
         listing = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
-        print(
-            f"usage: c4rl COMMAND [key=value ...]\n\n{listing}\n\n`c4rl COMMAND --help` lists a command's settings."
-        )
+        print(f"usage: c4rl COMMAND [key=value ...]\n\n{listing}\n")
+        print("`c4rl COMMAND --help` lists a command's settings.")
         return 0
     if arguments == ["--version"]:
         print(f"c4rl {__version__}")

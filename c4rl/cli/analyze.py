@@ -15,7 +15,7 @@ from c4rl.settings.commands import AnalyzeSettings
 from c4rl.solver.judge import Judge
 
 _ZUGZWANG_REASONS = {
-    1: "it has an odd threat with no even threat of yellow's below it, and yellow has no odd threat elsewhere",
+    1: "it has an odd threat, and yellow has no even threat below it and no odd threat elsewhere",
     2: "it has more such odd threats than yellow, who has no even threat",
     3: "it has an even threat, and red has no odd threat that outweighs it",
 }
@@ -55,10 +55,8 @@ def run(settings: AnalyzeSettings) -> None:
 
 def _moves_table(found: dict[str, Any]) -> Table:
     opinion = found.get("agent", {})
-    headings, rows = (
-        ["move", "result", "score", *(["policy", "visits"] if "prior" in opinion else []), ""],
-        [],
-    )
+    headings = ["move", "result", "score", *(["policy", "visits"] if "prior" in opinion else []), ""]
+    rows = []
     for each in found["actions"]:
         row = [each["move"], each["result"], "?" if each["score"] is None else str(each["score"])]
         if "prior" in opinion:
@@ -82,11 +80,7 @@ def _position_lines(found: dict[str, Any]) -> Iterator[str]:
         )
         yield f"{opinion['name']} plays {opinion['move']}{more}"
     for player, threats in zip(PLAYERS, found.get("threats", []), strict=False):
-        cells = [
-            f"column {cell['column']} row {cell['row']} ({cell['parity']}{', playable now' if cell['playable'] else ''})"
-            for cell in threats["cells"]
-        ]
-        yield f"Threats of {player}: {', '.join(cells) or 'none'}"
+        yield f"Threats of {player}: {', '.join(map(_threat_text, threats['cells'])) or 'none'}"
         if threats["double"]:
             yield f"  double threat in columns {' and '.join(map(str, threats['double']))}"
         yield from (f"  stacked threats in column {column}" for column in threats["stacked"])
@@ -99,9 +93,16 @@ def _position_lines(found: dict[str, Any]) -> Iterator[str]:
         yield f"The Zugzwang rules (a heuristic, not a proof) favour {verdict}."
 
 
+def _threat_text(cell: dict[str, Any]) -> str:
+    return "column {column} row {row} ({parity}{})".format(", playable now" * cell["playable"], **cell)
+
+
 def review_lines(review: dict[str, Any]) -> Iterator[str]:
     for slip in review["slips"]:
-        yield f"Move {slip['ply']}: {PLAYERS[slip['player']]} played {slip['move']}, which turned a {slip['before']} into a {slip['after']}."
+        who = PLAYERS[slip["player"]]
+        yield "Move {ply}: {who} played {move}, which turned a {before} into a {after}.".format(
+            who=who, **slip
+        )
     if review["judged_from"]:
         yield f"Up to move {review['judged_from']}, not every move could be judged."
     elif not review["slips"]:

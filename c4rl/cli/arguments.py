@@ -69,7 +69,7 @@ class CommandLine:
                 pairs.append(word)
             elif word != "--resolve":
                 raise UserError(
-                    f"cannot read {brief(word)}: settings are written key=value, with quotes around any spaces, "
+                    f"cannot read {brief(word)}: settings are written key=value, with quotes around spaces, "
                     f"as in 'out=my folder'. See c4rl {command} --help"
                 )
         for pair in pairs:
@@ -110,10 +110,9 @@ class CommandLine:
 
     def settings(self, given: dict[str, Any]) -> Settings:
         given = given | self.texts
-        if self.command == "train" and given.get("run_dir"):
-            # A section that is given in part keeps the rest of its saved values.
-            if saved := RunFolder(Path(given["run_dir"]).expanduser()).saved_settings():
-                given = _complete(given, saved)
+        folder = given.get("run_dir")
+        if folder and (saved := RunFolder(Path(folder).expanduser()).saved_settings()):
+            given = _complete(given, saved)
         return self.kind.from_dict(given)
 
     def _add(self, pair: str) -> None:
@@ -160,6 +159,7 @@ def given_values(config: DictConfig) -> dict[str, Any]:
 
 
 def _complete(given: dict[str, Any], saved: Settings) -> dict[str, Any]:
+    """A section that is given in part keeps the rest of its saved values."""
     sections = {key: getattr(saved, key, None) for key, value in given.items() if isinstance(value, dict)}
     return given | {
         key: old.updated(given[key]) for key, old in sections.items() if isinstance(old, Settings)

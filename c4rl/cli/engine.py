@@ -59,9 +59,8 @@ class Engine:
         try:
             if command == "ugi":
                 self.say(f"id name c4rl {__version__}\nid author the c4rl authors")
-                self.say(
-                    f"option name Overhead type spin default {round(1000 * self.overhead)} min 0 max 5000\nugiok"
-                )
+                self.say(f"option name Overhead type spin default {1000 * self.overhead:.0f} min 0 max 5000")
+                self.say("ugiok")
             elif command == "isready":
                 self._warm_up()
                 self.say("readyok")
@@ -120,13 +119,7 @@ class Engine:
 
     def _query(self, words: list[str]) -> str:
         position = self.position
-        result = (
-            "none"
-            if not position.is_over
-            else "draw"
-            if position.winner is None
-            else f"p{position.winner + 1}win"
-        )
+        result = {0: "p1win", 1: "p2win", None: "draw"}[position.winner] if position.is_over else "none"
         answers = {"p1turn": position.to_move == 0, "gameover": position.is_over, "result": result}
         if len(words) != 1 or words[0] not in answers:
             raise UserError("write: query p1turn|gameover|result")
@@ -171,10 +164,8 @@ class Engine:
 
     def _think(self, position: Position, budget: Budget, began: float) -> None:
         def inform(thought: Thought) -> None:
-            seconds, line = (
-                time.perf_counter() - began,
-                " ".join(format_action(each, self.rules) for each in thought.best_line),
-            )
+            seconds = time.perf_counter() - began
+            line = " ".join(format_action(each, self.rules) for each in thought.best_line)
             score = round(200 * math.atanh(max(-0.9999, min(0.9999, thought.value))))
             self.say(
                 f"info depth {len(thought.best_line)} score cp {score} nodes {thought.simulations} "

@@ -69,10 +69,9 @@ class _Session:
             if not position:
                 break
             result = self._conclude(position, seat)
-            while (
-                answer := input("Play again, from the other seat? (yes, no or undo) ").strip().lower()[:1]
-            ) not in "ynqu":
-                pass
+            answer = "?"
+            while answer not in ("", "y", "n", "q", "u"):
+                answer = input("Play again, from the other seat? (yes, no or undo) ").strip().lower()[:1]
             if answer != "u":
                 return answer in ("y", "")
             self.results[result] -= 1
@@ -103,7 +102,7 @@ class _Session:
             if word in ("u", "undo"):
                 return self._undo(position, seat)
             if word == "hint" or (word == "h" and self.rules.width < 8):  # on wider boards, h is a column
-                self.console.print(self._hint(position))
+                self.console.print(f"Hint: {self._hint(position)}.")
             elif word in ("", "?", "help"):
                 self.console.print(self._help())
             else:
@@ -125,8 +124,10 @@ class _Session:
         """The solver's move where it can tell, and otherwise the opponent's own choice."""
         scores = self.judge.scores([position])[0]
         if scores.max() > 0 or UNPROVEN not in scores:
-            return f"Hint: {format_action(int(scores.argmax()), self.rules)} ({verdict_text(position, int(scores.max()))})."
-        return f"Hint: {format_action(self.agent.act(position), self.rules)} (the choice of {self.agent.name}, not proven)."
+            action, why = int(scores.argmax()), verdict_text(position, int(scores.max()))
+        else:
+            action, why = self.agent.act(position), f"the choice of {self.agent.name}, not proven"
+        return f"{format_action(action, self.rules)} ({why})"
 
     def _conclude(self, position: Position, seat: int) -> str:
         result = "drawn" if position.winner is None else "won" if position.winner == seat else "lost"
@@ -143,7 +144,7 @@ class _Session:
             self.console.print(
                 f"\nThe game was lost here, at move {before.ply + 1}:", board_text(before), sep="\n"
             )
-            self.console.print(self._hint(before).replace("Hint:", "Better was"))
+            self.console.print(f"Better was {self._hint(before)}.")
         elif result == "lost" and not review.judged_from:
             self.console.print(
                 "From your seat the game was lost from the start, and your opponent never slipped."

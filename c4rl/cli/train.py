@@ -75,9 +75,8 @@ def _summary(run: Run) -> str:
     )
     lines = [f"Trained for {_clock(totals.seconds)}: {totals.iterations} iterations, {totals.games:,} games."]
     if run.error_rate is not None:
-        lines.append(
-            f"Error rate against the solver: {percent(run.error_rate)} at {settings.monitor.simulations} simulations."
-        )
+        budget = f"{settings.monitor.simulations} simulations"
+        lines.append(f"Error rate against the solver: {percent(run.error_rate)} at {budget}.")
     return "\n".join(
         [
             *lines,
@@ -94,7 +93,8 @@ class _Display:
     """A progress bar on a terminal, and plain lines anywhere else."""
 
     def __init__(self) -> None:
-        self.console, self.start, self.next_line = new_console(), None, 0.0
+        self.console, self.next_line = new_console(), 0.0
+        self.start: tuple[float, float] | None = None  # the time and the progress at the first update
         self.bar = Progress(
             BarColumn(16), TextColumn("{task.description}", markup=False), console=self.console
         )
@@ -103,7 +103,7 @@ class _Display:
     def update(self, run: Run) -> None:
         now, settings = time.monotonic(), run.settings
         if self.start is None:
-            self.start = (now, run.progress)  # type: ignore[assignment]
+            self.start = (now, run.progress)
             verb = "Continuing" if run.totals.iterations else "Training"
             print(f"{verb} {settings.network} on {settings.game} in {run.run_dir}", flush=True)
             if self.console.is_terminal:
@@ -111,7 +111,8 @@ class _Display:
             return
         left = (1 - run.progress) * (now - self.start[0]) / max(run.progress - self.start[1], 1e-9)
         speed = run.figures["speed/simulations_per_second"] / 1000
-        text = f"{_clock(left)} left | error {percent(run.error_rate)} | {run.totals.games:,} games | {speed:,.0f}k sims/s"
+        text = f"{_clock(left)} left | error {percent(run.error_rate)}"
+        text += f" | {run.totals.games:,} games | {speed:,.0f}k sims/s"
         self.bar.update(self.task, completed=run.progress, description=text)
         if not self.console.is_terminal and (now > self.next_line or run.progress == 1):
             print(f"{run.progress:4.0%} | iteration {run.totals.iterations} | {text}", flush=True)

@@ -45,10 +45,8 @@ class Graded:
 
 def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int], None] | None = None) -> Graded:
     """Ask for a move in every position. A forfeit counts as a mistake."""
-    count, timed = (
-        len(suite.positions),
-        getattr(agent, "budget", Budget()).seconds or agent.one_game_at_a_time,
-    )
+    count = len(suite.positions)
+    timed = getattr(agent, "budget", Budget()).seconds or agent.one_game_at_a_time
     actions, values, step = np.empty(count, np.int64), np.full(count, np.nan), 8 if timed else 512
     for first in range(0, count, step):
         part = slice(first, first + step)
@@ -81,10 +79,8 @@ def _share(flags: Array) -> float | None:
 
 def summarize(graded: Graded) -> dict[str, Any]:
     """One set's entry in the report. A rate is None if there is nothing to take it over."""
-    mistakes, critical = (
-        graded.mistaken[graded.judged],
-        graded.mistaken[graded.judged & is_critical(graded.scores)],
-    )
+    mistakes = graded.mistaken[graded.judged]
+    critical = graded.mistaken[graded.judged & is_critical(graded.scores)]
     chosen = np.take_along_axis(graded.scores, graded.actions[:, None], axis=1)[:, 0]
     best = (chosen == graded.scores.max(axis=1)) & (graded.actions != FORFEITED)
     truth = position_class(graded.scores)
@@ -115,10 +111,8 @@ def mean_error_rate(sets: Sequence[Graded]) -> float | None:
 
 
 def error_by_ply(graded: Graded) -> list[dict[str, Any]]:
-    plies, mistaken = (
-        np.array([each.ply for each in graded.positions])[graded.judged],
-        graded.mistaken[graded.judged],
-    )
+    plies = np.array([each.ply for each in graded.positions])[graded.judged]
+    mistaken = graded.mistaken[graded.judged]
     return [
         {"ply": ply, "positions": int((plies == ply).sum()), "error_rate": _share(mistaken[plies == ply])}
         for ply in np.unique(plies).tolist()
@@ -145,11 +139,9 @@ def worst_mistakes(graded: Graded) -> list[dict[str, Any]]:
     """Those that cost most: first by class, then by score."""
     found = []
     for index in np.flatnonzero(graded.mistaken & (graded.actions != FORFEITED)):
-        scores, action, rules = (
-            graded.scores[index].tolist(),
-            graded.actions[index],
-            graded.positions[index].rules,
-        )
+        scores = graded.scores[index].tolist()
+        action = graded.actions[index]
+        rules = graded.positions[index].rules
         cost = (np.sign(max(scores)) - np.sign(scores[action]), max(scores) - scores[action])
         mistake = {
             "moves": graded.moves[index],

@@ -90,8 +90,6 @@ def _opinion(agent: Agent, position: Position) -> dict[str, Any]:
     if not agent.can_think:
         return {"name": agent.name, "move": format_action(agent.act(position), position.rules)}
     thought = agent.think(position)
-    move, line = (
-        format_action(thought.action, position.rules),
-        format_moves(thought.best_line, position.rules),
-    )
+    move = format_action(thought.action, position.rules)
+    line = format_moves(thought.best_line, position.rules)
     return {"name": agent.name, "move": move, **asdict(thought), "best_line": line}

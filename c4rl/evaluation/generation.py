@@ -47,9 +47,7 @@ class _Maker:
             f"{style}_{phase}": {} for style in ("random", "strong") for phase in PHASES
         }
         self.seen: set[Position] = set()
-        self.too_hard = (
-            -1.0
-        )  # the solver is not asked about plies up to this one, where it has run out of time
+        self.too_hard = -1.0  # up to this ply the solver has run out of time, so it is no longer asked
 
     def sample_game(self, style: str) -> bool:
         """Play a game and keep a few of its positions. False if none was new."""

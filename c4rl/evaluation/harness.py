@@ -26,9 +26,7 @@ from c4rl.settings.machine import usable_cores
 from c4rl.solver.judge import Judge
 
 REPORT_FORMAT = 1
-Progress: TypeAlias = Callable[
-    [str, int, int], None
-]  # what is being done, how much is, and how much there is
+Progress: TypeAlias = Callable[[str, int, int], None]  # a title, the count done, and the total
 
 
 def evaluate(
@@ -129,7 +127,7 @@ def _describe(agent: Agent) -> dict[str, Any]:
     description = {"count": budget.count, "seconds": budget.seconds}
     if isinstance(agent, NeuralAgent):
         cost = {f"trained_{key}": agent.player.training.get(key) for key in ("seconds", "iterations")}
-        description |= {"network": str(agent.player.network), "search": agent.search.algorithm, **cost}  # type: ignore[dict-item]
+        description |= {"network": str(agent.player.network), "search": agent.search.algorithm, **cost}
     return description
 
 

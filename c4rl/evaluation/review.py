@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from c4rl.game import Position, format_action
 from c4rl.solver.judge import UNPROVEN, Judge
@@ -55,7 +55,7 @@ def review_games(
 
 def _review(line: list[Position], known: dict[Position, int]) -> Review:
     slips, judged_from = [], line[0].ply
-    for position, following in zip(line, line[1:], strict=False):
+    for position, following in pairwise(line):
         before, after = known.get(position, UNPROVEN), known.get(following, UNPROVEN)
         if UNPROVEN in (before, after):
             judged_from = following.ply

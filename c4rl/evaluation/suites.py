@@ -99,15 +99,11 @@ def label(
 
 
 def _given_scores(entry: Entry) -> list[int]:
-    legal, given = entry.position.legal_actions(), entry.action_scores
-    return [
-        ILLEGAL
-        if action not in legal
-        else UNPROVEN
-        if not given or (score := given[action]) is None
-        else score
-        for action in range(entry.position.rules.num_actions)
-    ]
+    scores = [ILLEGAL] * entry.position.rules.num_actions
+    for action in entry.position.legal_actions():
+        given = entry.action_scores[action] if entry.action_scores else None
+        scores[action] = UNPROVEN if given is None else given
+    return scores
 
 
 def default_suite(rules: Rules, seconds: float) -> list[PositionSet]:

@@ -64,8 +64,14 @@ def _accuracy(name: str, sets: dict[str, Any], details: dict[str, Any]) -> Table
 
 def _matches(matches: dict[str, Any]) -> Iterator[Table]:
     rows = [
-        [pair["agent"], pair["opponent"], _record(pair["as_first"]), _record(pair["as_second"])]
-        + [percent(pair["score"], 1), str(pair["distinct_games"])]
+        [
+            pair["agent"],
+            pair["opponent"],
+            _record(pair["as_first"]),
+            _record(pair["as_second"]),
+            percent(pair["score"], 1),
+            str(pair["distinct_games"]),
+        ]
         for pair in matches["pairs"]
     ]
     note = "{distinct} distinct openings, of which {proven_draws} are proven draws.".format(

@@ -79,11 +79,9 @@ class Network:
     def _lines(self, mine: int, theirs: int, mover: int) -> tuple[Any, float]:
         board, occupied = self.board, mine | theirs
         line, push, threat, height, per_mover = self.arrays["layout"].tolist()
-        tops, ours, others = (
-            occupied + board.bottom,
-            board.threats(mine, occupied),
-            board.threats(theirs, occupied),
-        )
+        tops = occupied + board.bottom
+        ours = board.threats(mine, occupied)
+        others = board.threats(theirs, occupied)
         bits = board.unpack(mine, theirs, tops, ours & ~tops, ours & tops, others & ~tops, others & tops)
         patterns = bits[:2, self.lines] @ self.place_values
         live = (patterns > 0) & (patterns[::-1] == 0)
@@ -111,7 +109,7 @@ class Network:
         kernel = self.arrays[name + ".0.weight"]
         if kernel.shape[-1] > 1:
             planes = np.pad(planes, ((0, 0), (1, 1), (1, 1)))
-        windows = np.lib.stride_tricks.sliding_window_view(planes, kernel.shape[-2:], axis=(1, 2))  # type: ignore[call-overload]
+        windows = np.lib.stride_tricks.sliding_window_view(planes, kernel.shape[-2:], axis=(1, 2))
         outputs = np.tensordot(kernel, windows, axes=((1, 2, 3), (0, 3, 4)))
         parts = ("weight", "bias", "running_mean", "running_var")
         scale, shift, mean, variance = (self.arrays[f"{name}.1.{part}"][:, None, None] for part in parts)
@@ -155,7 +153,7 @@ class Search:
         self.cache: dict[tuple[int, int], tuple[list[float], float]] = {}
 
     def choose(self, mine: int, theirs: int, deadline: float, extra: float) -> int:
-        """A column. If the position still looks close at the deadline, the search goes on for `extra` seconds."""
+        """A column. A position that still looks close at the deadline gets `extra` seconds."""
         board, occupied = self.board, mine | theirs
         drop = board.threats(mine, occupied) & board.landing(occupied)
         self.cache.clear()
@@ -190,9 +188,7 @@ class Search:
             logits, value = self.network.evaluate(mine, theirs)
             self.cache[mine, theirs] = logits.tolist(), value
         logits, node.value = self.cache[mine, theirs]
-        options = [
-            (column & safe, logit) for column, logit in zip(self.board.columns, logits) if column & safe
-        ]  # noqa: B905
+        options = [(cells & safe, logits[i]) for i, cells in enumerate(self.board.columns) if cells & safe]
         highest = max(logit for _, logit in options)
         weights = [math.exp((logit - highest) / self.temperature) for _, logit in options]
         total = sum(weights)
@@ -206,10 +202,8 @@ class Search:
             node.visits += 1
             return node.value
         tried = sum(prior for prior, child in zip(node.priors, node.children) if child)  # noqa: B905
-        untried, exploration = (
-            node.value - self.first_play_reduction * math.sqrt(tried),
-            self.c_puct * math.sqrt(node.visits),
-        )
+        untried = node.value - self.first_play_reduction * math.sqrt(tried)
+        exploration = self.c_puct * math.sqrt(node.visits)
         best, best_score = 0, -math.inf
         for index, child in enumerate(node.children):
             if child is None:
@@ -242,11 +236,8 @@ def agent(observation: Any, configuration: Any) -> int:
         began = max(LOADED_AT, began - 0.5)
         SEARCHES.append(Search(MODEL))
     board = SEARCHES[0].board
-    if [configuration[key] for key in ("columns", "rows", "inarow")] != [
-        board.width,
-        board.height,
-        board.connect,
-    ]:
+    asked = [configuration[key] for key in ("columns", "rows", "inarow")]
+    if asked != [board.width, board.height, board.connect]:
         raise ValueError(f"this agent plays {board.width}x{board.height} with {board.connect} in a row")
     discs = [0, 0, 0]
     for index, mark in enumerate(observation["board"]):

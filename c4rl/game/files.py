@@ -169,8 +169,8 @@ def _read_fields(number: int, fields: list[str], layout: _Layout, rules: Rules) 
     used = max(layout.moves, layout.score or 0, *layout.actions) + 1
     if not used <= len(fields) <= layout.fields:
         raise UserError(
-            f"it has {len(fields)} fields where this file has {layout.fields}; "
-            f"a line is the moves as one field, then optionally a score, {rules.num_actions} move scores, or both"
+            f"it has {len(fields)} fields where this file has {layout.fields}; a line is the moves "
+            f"as one field, then optionally a score, {rules.num_actions} move scores, or both"
         )
     text = (
         re.sub(r"[.,]0+$", "", fields[layout.moves]) if "." in fields[layout.moves] else fields[layout.moves]

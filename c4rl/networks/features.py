@@ -117,12 +117,10 @@ def _add_cells(rows: Array, count: int, first_row: int, cells: int) -> int:
 @kernel
 def list_features(game: Game, layout: Layout, state: State, rows: Array) -> int:
     """Write the state's rows, and return how many there are."""
-    occupied, base, count, connect = (
-        state.mine | state.theirs,
-        state.mover * layout.per_mover,
-        0,
-        game.connect,
-    )
+    occupied = state.mine | state.theirs
+    base = state.mover * layout.per_mover
+    count = 0
+    connect = game.connect
     empty, tops = game.board & ~occupied, column_tops(game, occupied)
     for owner in range(2):
         discs = state.theirs if owner else state.mine

@@ -76,7 +76,8 @@ def search(
         return STOPPED
     game = _game(worker)
     theirs, empty = occupied ^ mine, game.board & ~occupied
-    ply, left = popcount(occupied), popcount(empty)
+    ply: int = popcount(occupied)
+    left: int = popcount(empty)
     their_threats = threats(game, theirs, empty)
     drops = safe_drops(landing_cells(game, occupied), their_threats)
     if drops == 0:

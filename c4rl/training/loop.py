@@ -22,7 +22,7 @@ from c4rl.training.world import join_world
 
 @dataclass(frozen=True)
 class Run:
-    """How a run stands. Passed to `on_progress` at the start and after each iteration, and returned at the end."""
+    """How a run stands. `on_progress` gets one at the start and after each iteration."""
 
     settings: TrainSettings
     run_dir: Path
@@ -79,12 +79,10 @@ class _Session:
         cleanup: ExitStack,
         on_progress: Callable[[Run], None] | None,
     ) -> None:
-        self.trainer, self.settings, self.world, self.folder = (
-            trainer,
-            trainer.settings,
-            trainer.world,
-            folder,
-        )
+        self.trainer = trainer
+        self.settings = trainer.settings
+        self.world = trainer.world
+        self.folder = folder
         self.on_progress, self.figures, self.saving_seconds = on_progress, dict[str, float](), 0.0
         if not folder.config.exists():
             trainer.warm_up()  # a network that does not work must not leave a folder behind
@@ -113,15 +111,12 @@ class _Session:
             if self.monitor:
                 self.monitor.record(iteration, trainer.totals, trainer.player, self.stop)
             previous, progress = progress, self._progress()
-            if self.world.is_leader and int(progress * settings.snapshots) > int(
-                previous * settings.snapshots
-            ):
+            snapshot_due = int(progress * settings.snapshots) > int(previous * settings.snapshots)
+            if snapshot_due and self.world.is_leader:
                 save_snapshot(self.folder, trainer.player(), settings.snapshots)
             now = time.monotonic()  # save now if waiting for the next iteration might be too late
-            if (
-                progress < 1
-                and self.world.share(now - last_saved + 1.5 * (now - began) >= settings.checkpoint_seconds)[0]
-            ):
+            checkpoint_due = now - last_saved + 1.5 * (now - began) >= settings.checkpoint_seconds
+            if progress < 1 and self.world.share(checkpoint_due)[0]:
                 last_saved = now
                 self._save()
         if self.monitor and progress >= 1:

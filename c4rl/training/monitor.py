@@ -64,9 +64,8 @@ class Monitor:
         # Until one has been timed, suppose that measuring goes at the speed of self-play.
         work = sum(len(each.positions) for each in self._suite) * (self.settings.monitor.simulations + 2)
         cost = self._cost or work / max(1.0, figures["speed/simulations_per_second"])
-        if self.seconds + 2 * cost <= self.settings.monitor.time_share * (
-            began - self._began
-        ):  # this one and the last
+        allowance = self.settings.monitor.time_share * (began - self._began)
+        if self.seconds + 2 * cost <= allowance:  # room for this measurement and the final one
             self._measure(player(), totals.iterations, stop)
         self.seconds += time.perf_counter() - began
 

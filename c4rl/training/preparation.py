@@ -81,6 +81,6 @@ def check_memory(settings: TrainSettings, world: World) -> None:
     total = world.neighbours * (_PROGRAM_BYTES + sum(needs.values()))
     if total > total_memory():
         raise UserError(
-            f"these settings need about {total / 1e9:.1f} GB of memory, and there are {total_memory() / 1e9:.1f} GB; "
-            f"lower {max(needs, key=needs.__getitem__)}"
+            f"these settings need about {total / 1e9:.1f} GB of memory, "
+            f"and there are {total_memory() / 1e9:.1f} GB; lower {max(needs, key=needs.__getitem__)}"
         )

@@ -74,9 +74,8 @@ class SelfPlay:
             return results.best
         visits = results.visits * ((results.proofs != LOSS) | (not self.searcher.settings.proofs))
         with np.errstate(divide="ignore"):  # adding Gumbel noise to log weights draws by the weights
-            drawn = (np.log(visits) / self.settings.temperature + self.rng.gumbel(size=visits.shape)).argmax(
-                1
-            )
+            logits = np.log(visits) / self.settings.temperature
+        drawn = (logits + self.rng.gumbel(size=visits.shape)).argmax(axis=1)
         early = self.states["ply"] < self.settings.temperature_plies
         return np.where(early & visits.any(axis=1) & ~self._is_proven(results), drawn, results.best)
 

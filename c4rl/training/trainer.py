@@ -143,7 +143,7 @@ class Trainer:
         return {**common, "totals": asdict(self.totals), "ranks": ranks}
 
     def restore(self, state: dict[str, Any]) -> None:
-        """With another number of processes, the replay is dealt out anew and new processes start new games."""
+        """With another number of processes, the replay is dealt out anew, and extra ones start new games."""
         self.totals, ranks, world = Totals(**state["totals"]), state["ranks"], self.world
         self.groups = self._new_groups()
         self.learner.rng = np.random.default_rng((self.settings.seed, world.rank, self.totals.iterations))

@@ -38,9 +38,10 @@ class World:
         flat = torch.cat(
             [*(tensor.flatten() for tensor in tensors), torch.tensor([float(flag)]).to(self.device)]
         )
+        sizes = [tensor.numel() for tensor in tensors]
         with _connected():
             dist.all_reduce(flat)
-        for tensor, total in zip(tensors, flat[:-1].split([each.numel() for each in tensors]), strict=True):
+        for tensor, total in zip(tensors, torch.split(flat[:-1], sizes), strict=True):
             torch.div(total.view(tensor.shape), self.size, out=tensor)
         return bool(flat[-1])
 
@@ -100,7 +101,7 @@ def _choose_device(name: str) -> torch.device:
     index = int(name.partition(":")[2] or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
         raise UserError(
-            f"device={name} needs GPU {index}, and torch sees {torch.cuda.device_count()} here; use device=cpu"
+            f"device={name} needs GPU {index}, and torch sees {torch.cuda.device_count()}; use device=cpu"
         )
     torch.cuda.set_device(index)
     return torch.device("cuda", index)

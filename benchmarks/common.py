@@ -1,0 +1,37 @@
+"""What the benchmarks share."""
+
+import platform
+import re
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from c4rl.settings.machine import usable_cores
+
+C4RL = [sys.executable, "-m", "c4rl"]
+Result = TypeVar("Result")
+
+
+def describe_machine() -> None:
+    name = platform.processor()
+    with suppress(OSError, IndexError):
+        name = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    print(f"{name}, {usable_cores()} cores, Python {platform.python_version()}", flush=True)
+
+
+def timed(work: Callable[[], Result]) -> tuple[float, Result]:
+    began = time.perf_counter()
+    result = work()
+    return time.perf_counter() - began, result
+
+
+def rate(work: Callable[[], float], seconds: float) -> float:
+    """Units a second, where `work` returns the units that it did. A first call warms up, untimed."""
+    work()
+    began, done = time.perf_counter(), 0.0
+    while (elapsed := time.perf_counter() - began) < seconds:
+        done += work()
+    return done / elapsed

@@ -1,0 +1,34 @@
+"""Run `c4rl train` with the given settings, and report what it took: cores, memory and overheads."""
+
+import statistics
+import sys
+
+import psutil
+from common import describe_machine
+
+from c4rl import TrainSettings, train
+from c4rl.cli.arguments import CommandLine
+from c4rl.training.loop import Run
+
+
+def main() -> None:
+    line, process, samples = CommandLine.parse("train", sys.argv[1:]), psutil.Process(), []
+    settings = line.settings(line.compose())
+    assert isinstance(settings, TrainSettings)
+
+    def watch(run: Run) -> None:
+        samples.append((run.totals.seconds, sum(process.cpu_times()[:2]), process.memory_info().rss))
+
+    describe_machine()
+    run = train(settings, watch)
+    clock, busy, memory = zip(*samples, strict=True)
+    seconds, quarter = clock[-1] - clock[0], max(1, len(samples) // 4)
+    print(f"{run.run_dir}: {run.totals}")
+    print(f"{seconds:.0f} s, with {(busy[-1] - busy[0]) / seconds:.2f} cores busy")
+    print(", ".join(f"{name} {spent / seconds:.1%}" for name, spent in run.overheads.items()))
+    medians = [statistics.median(memory[i * quarter :][:quarter]) / 1e6 for i in range(4)]
+    print(f"memory: at most {max(memory) / 1e6:.0f} MB; by quarter of the run {[round(m) for m in medians]}")
+
+
+if __name__ == "__main__":
+    main()
