@@ -51,6 +51,20 @@ def _strip_adder(floats: int) -> Callable[..., None]:
     return instruction(typer)
 
 
+@instruction
+def positives(typing: Any, values: Any, start: Any) -> Any:
+    """A bit for each of the STRIP float32 from `values[start]` on, which is set if it is above 0."""
+    vector = ir.VectorType(ir.FloatType(), STRIP)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(values)(context, builder, args[0]).data, [args[1]])
+        strip = builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
+        above = builder.fcmp_ordered(">", strip, vector([0.0] * STRIP))
+        return builder.zext(builder.bitcast(above, ir.IntType(STRIP)), args[1].type)
+
+    return types.int64(values, types.int64), generate
+
+
 _add_narrow, _add_wide = _strip_adder(STRIP), _strip_adder(2 * STRIP)
 
 

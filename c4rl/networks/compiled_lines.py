@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from c4rl.compiled import Array, inline, kernel
-from c4rl.compiled.rows import add_rows, padded
+from c4rl.compiled.bits import lowest_index
+from c4rl.compiled.rows import STRIP, add_rows, padded, positives
 from c4rl.errors import UserError
 from c4rl.game.bitboard import Game, game_of
 from c4rl.game.state import State, load
@@ -65,14 +66,20 @@ class CompiledLines:
 def _add_layer(total: Array, layer: Array, inputs: Array, scratch: Scratch) -> None:
     """`total += relu(inputs) @ weight + bias`, visiting only the inputs that are positive."""
     count, bias = np.uint64(0), len(layer) - 1
-    for i in range(bias):  # without a branch, which would be mispredicted half of the time
-        scratch.rows[count], scratch.scales[count] = i, inputs[i]
-        count += np.uint64(inputs[i] > 0)
+    for start in range(0, len(inputs), 2 * STRIP):
+        active = positives(inputs, start)
+        if start + STRIP < len(inputs):
+            active |= positives(inputs, start + STRIP) << STRIP
+        while active:
+            i = np.uint64(start + lowest_index(active))  # numba checks a signed index for being negative
+            scratch.rows[count], scratch.scales[count] = i, inputs[i]
+            count += np.uint64(1)
+            active &= active - 1
     scratch.rows[count], scratch.scales[count] = bias, 1
     add_rows(total, layer, scratch.rows, scratch.scales, np.int64(count) + 1)  # type: ignore[arg-type]
 
 
-@kernel
+@inline
 def forward(game: Game, layout: Layout, weights: Weights, scratch: Scratch, state: State) -> None:
     """Fill `scratch.output`."""
     hidden, inner, output = scratch.hidden, scratch.inner, scratch.output

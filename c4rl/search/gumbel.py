@@ -109,6 +109,7 @@ def halving_action(options: Options, forest: Forest, index: int) -> int:
             tree.rounds = max(1, tree.budget // popcount(tree.contenders))
         tree.queue = tree.contenders
         tree.rounds -= 1
-    action = leader(options, forest, index, tree.queue + 0)
+    whole_round = tree.goal - tree.simulations >= popcount(tree.queue)  # if so, its order does not matter
+    action: int = lowest_index(tree.queue) if whole_round else leader(options, forest, index, tree.queue + 0)
     tree.queue ^= 1 << action
     return action

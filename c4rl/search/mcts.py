@@ -37,7 +37,7 @@ def plant(game: Game, options: Options, forest: Forest, states: Array) -> None:
                     edge.proof, edge.value, edge.end = LOSS, LOSS, state.ply + 2
 
 
-@kernel
+@inline
 def next_leaf(game: Game, options: Options, forest: Forest, index: int) -> bool:
     """Simulate until the network is needed for `forest.leaves[index]`. False if the search is done."""
     tree = forest.trees[index]
@@ -63,7 +63,7 @@ def next_leaf(game: Game, options: Options, forest: Forest, index: int) -> bool:
         _expand(game, options, forest, index, forest.cache_outputs[slot])
 
 
-@kernel
+@inline
 def finish_leaf(game: Game, options: Options, forest: Forest, index: int, output: Array) -> None:
     """Take the network's answer for the leaf that `next_leaf` asked about."""
     forest.trees[index].evaluations += 1
@@ -71,7 +71,7 @@ def finish_leaf(game: Game, options: Options, forest: Forest, index: int, output
     _expand(game, options, forest, index, output)
 
 
-@kernel
+@inline
 def skip_forced(game: Game, state: State) -> tuple[State, int, int, int]:
     """Follow forced moves. Returns the state reached, its safe actions, its proof, and the last ply."""
     while state.winner == ONGOING:
@@ -147,7 +147,7 @@ def _add_node(forest: Forest, index: int, state: State, actions: int, parent: in
     return number
 
 
-@kernel
+@inline
 def _expand(game: Game, options: Options, forest: Forest, index: int, output: Array) -> None:
     """Give the waiting leaf its priors and its value, and pass that value up."""
     tree = forest.trees[index]

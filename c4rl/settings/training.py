@@ -19,20 +19,19 @@ class SelfPlaySettings(Settings):
     groups: int = setting(
         8, "groups of games; each is searched as one batch, on one thread", low=1, high=1024
     )
-    games: int = setting(128, "games in a group", low=1, high=1_000_000)
-    moves: int = setting(48, "moves that each game advances in an iteration", low=1, high=100_000)
+    games: int = setting(256, "games in a group", low=1, high=1_000_000)
+    moves: int = setting(24, "moves that each game advances in an iteration", low=1, high=100_000)
     opening_plies: int = setting(20, "a game starts with up to this many random plies", low=0, high=10_000)
     temperature: float = setting(1.0, "PUCT: moves are drawn in proportion to visits**(1/this)", low=0.05)
     temperature_plies: int = setting(30, "PUCT: from this ply on, the best move is played", low=0)
-    slip_share: float = setting(0.0, "share of moves that are made at random after the search", low=0, high=1)
     policy_target: Literal["visits", "improved"] = setting(
         "improved", "visit counts, or the prior improved by the values that search found"
     )
     value_target: Literal["td", "outcome"] = setting("td", "TD(lambda) over search values, or the result")
     td_lambda: float = setting(0.9, "weight of later positions in the TD target", low=0, high=1)
-    td_tolerance: float = setting(0.2, "a move this much worse than the best cuts the TD target", low=0)
+    td_tolerance: float = setting(0.3, "a move this much worse than the best cuts the TD target", low=0)
     resign_value: float = setting(0.9, "a game ends once search is this sure of the result", above=0, high=1)
-    resign_share: float = setting(0.8, "share of games that may end so; the rest play on", low=0, high=1)
+    resign_share: float = setting(0.9, "share of games that may end so; the rest play on", low=0, high=1)
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,11 @@ class LearnerSettings(Settings):
     decay_share: float = setting(
         0.9, "the rate falls linearly to 0 over this last share of the run", above=0, high=1
     )
-    weight_decay: float = setting(0.2, "decoupled for adamw, an L2 penalty for sgd", low=0)
+    weight_decay: float = setting(0.1, "decoupled for adamw, an L2 penalty for sgd", low=0)
     value_loss: Literal["cross_entropy", "squared"] = setting("cross_entropy", "the loss on the value")
     value_weight: float = setting(2.0, "weight of the value loss against the policy loss", low=0)
     mirror: bool = setting(True, "flip half of the positions left to right")
-    replay_share: float = setting(0.25, "train on this newest share of all positions", above=0, high=1)
+    replay_share: float = setting(0.2, "train on this newest share of all positions", above=0, high=1)
     replay_capacity: int = setting(2_000_000, "but on no more positions than this", low=2)
 
 

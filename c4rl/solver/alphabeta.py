@@ -94,7 +94,7 @@ def search(
     if drops & (drops - 1) == 0:  # a forced move is not worth a place in the table
         return -search(worker, table, busy, book, theirs, occupied | drops, 1 - beta)
     hashed = _position_hash(game, mine, occupied, ply)
-    lower, upper = look_up(table, hashed)
+    lower, upper = look_up(table, hashed, left)
     if lower >= beta or upper < beta:
         return lower if lower >= beta else upper
 
@@ -102,7 +102,7 @@ def search(
     if best >= beta:
         return best
     moves, hashes = worker.moves[ply], worker.hashes[ply]
-    best, count = _sort_moves(table, moves, hashes, popcount(drops), beta)
+    best, count = _sort_moves(table, moves, hashes, popcount(drops), left - 1, beta)
     if best >= beta:
         return best
 
@@ -118,7 +118,7 @@ def search(
                 moves[total] = move
                 total += 1
                 continue
-            lower, upper = look_up(table, hashed)
+            lower, upper = look_up(table, hashed, left)
             if lower >= beta or upper < beta:
                 return lower if lower >= beta else upper
         if sharing:
@@ -129,10 +129,10 @@ def search(
         if abs(score) == STOPPED:
             return STOPPED
         if score >= beta:
-            remember(table, hashed, score, upper, worker.nodes - first_node)
+            remember(table, hashed, left, score, upper, worker.nodes - first_node)
             return score
         best = max(best, score)
-    remember(table, hashed, lower, best, worker.nodes - first_node)
+    remember(table, hashed, left, lower, best, worker.nodes - first_node)
     return best
 
 
@@ -174,7 +174,7 @@ def _list_moves(
             if bound >= beta:
                 return bound
         hashed = worker.hashes[ply, index] = _position_hash(game, theirs, occupied | drop, ply + 1)
-        prefetch(table, bucket(table, hashed))
+        prefetch(table, bucket(table, hashed, left - 1))
         rank = worker.cell_ranks[lowest_index(drop)] + _THREAT * popcount(made)
         rank += _REACHABLE * popcount(made & reachable)
         rank += _GOOD_ROW * popcount(made & reachable & good_rows & ~landing)
@@ -185,11 +185,11 @@ def _list_moves(
 
 
 @inline
-def _sort_moves(table: Array, moves: Array, hashes: Array, count: int, beta: int) -> tuple[int, int]:
+def _sort_moves(table: Array, moves: Array, hashes: Array, count: int, left: int, beta: int) -> tuple[int, int]:
     """Keep the moves that the table cannot settle, best first. Returns the others' best, and how many."""
     best, kept = -NO_SCORE, 0
     for index in range(count):
-        lower, upper = look_up(table, hashes[index])
+        lower, upper = look_up(table, hashes[index], left)
         if -upper >= beta:
             return -upper, 0
         if -lower < beta:

@@ -6,6 +6,9 @@ An entry is one int64, read and written whole, so threads share the table withou
 
 The hash is one to one and its high bits (at least 16) choose the bucket, so a match is exact.
 A bucket has two entries: one keeps the result that took most work, the other the newest.
+
+Most positions searched are near the end of the game, and cheap to search again. They get a small part
+of their own, which stays in the processor's cache, so only the others wait for main memory.
 """
 
 import numpy as np
@@ -16,11 +19,12 @@ from c4rl.compiled.bits import GOLDEN, bit_length, shift_right, wrapping_multipl
 NO_SCORE = 31  # beyond any real score: the largest board has 60 cells
 _DATA_BITS, _LOWER_SHIFT, _UPPER_SHIFT = 16, 10, 4
 _BOUND_MASK, _WORK_MASK, _BOUND_OFFSET = 63, 15, 32
+_LATE_ENTRIES, _LATE_CELLS = 1 << 17, 23  # 1 MB, for positions with at most this many empty cells
 
 
 def new_table(megabytes: int) -> Array:
-    """An empty table, of the largest power of two that fits."""
-    return np.zeros(1 << (megabytes.bit_length() - 1 + 17), np.int64)
+    """An empty table, whose main part is the largest power of two that fits."""
+    return np.zeros(_LATE_ENTRIES + (1 << (megabytes.bit_length() - 1 + 17)), np.int64)
 
 
 @inline
@@ -29,9 +33,10 @@ def hash_key(key: int) -> int:
 
 
 @inline
-def bucket(table: Array, hashed: int) -> int:
-    """The index of the bucket's first entry."""
-    return shift_right(hashed, 65 - bit_length(len(table))) & ~1
+def bucket(table: Array, hashed: int, left: int) -> int:
+    """The index of the bucket's first entry, for a position with `left` empty cells."""
+    first, size = (0, _LATE_ENTRIES) if left <= _LATE_CELLS else (_LATE_ENTRIES, len(table) - _LATE_ENTRIES)
+    return first + (shift_right(hashed, 65 - bit_length(size)) & ~1)
 
 
 @inline
@@ -40,9 +45,9 @@ def _matches(entry: int, hashed: int) -> bool:
 
 
 @inline
-def look_up(table: Array, hashed: int) -> tuple[int, int]:
+def look_up(table: Array, hashed: int, left: int) -> tuple[int, int]:
     """Known lower and upper bounds on the position's score."""
-    index = bucket(table, hashed)
+    index = bucket(table, hashed, left)
     entry = table[index]
     if not _matches(entry, hashed):
         entry = table[index + 1]
@@ -53,12 +58,12 @@ def look_up(table: Array, hashed: int) -> tuple[int, int]:
 
 
 @inline
-def remember(table: Array, hashed: int, lower: int, upper: int, nodes: int) -> None:
+def remember(table: Array, hashed: int, left: int, lower: int, upper: int, nodes: int) -> None:
     """Store bounds that took `nodes` nodes to find."""
     work = min(bit_length(nodes) * 2 // 3, _WORK_MASK)
     bounds = (lower + _BOUND_OFFSET) << _LOWER_SHIFT | (upper + _BOUND_OFFSET) << _UPPER_SHIFT
     entry = hashed << _DATA_BITS | bounds
-    index = bucket(table, hashed)
+    index = bucket(table, hashed, left)
     costly = table[index]
     if _matches(costly, hashed):
         table[index] = entry | max(work, costly & _WORK_MASK)

@@ -56,7 +56,7 @@ class SelfPlay:
             results = self.searcher.search(self.states, self.searcher.capacity, self.rng, stop)
             if stop.is_set():
                 break
-            actions = self._slip(self._choose(results), results)
+            actions = self._choose(results)
             self._record(results, actions)
             sure = np.abs(results.value) >= self.settings.resign_value
             resigned = sure & self.may_resign & (results.simulations > 0)
@@ -78,12 +78,6 @@ class SelfPlay:
         drawn = (logits + self.rng.gumbel(size=visits.shape)).argmax(axis=1)
         early = self.states["ply"] < self.settings.temperature_plies
         return np.where(early & visits.any(axis=1) & ~self._is_proven(results), drawn, results.best)
-
-    def _slip(self, actions: Array, results: Results) -> Array:
-        """Now and then play any move that is not known to lose, to learn how a slip is punished."""
-        sensible = results.proofs == OPEN
-        slips = (self.rng.random(len(actions)) < self.settings.slip_share) & sensible.any(axis=1)
-        return np.where(slips, (self.rng.random(sensible.shape) * sensible).argmax(axis=1), actions)
 
     def _is_proven(self, results: Results) -> Array:
         proven: Array = (results.proofs == WIN).any(axis=1) | (results.proofs != OPEN).all(axis=1)

@@ -7,6 +7,7 @@ network:
 # It is about twenty times slower than the line network, so its iterations hold fewer positions.
 selfplay:
   groups: 4
+  games: 128
   moves: 4
 learner:
   batch_size: 256
