@@ -81,7 +81,10 @@ def mctx_rate(simulations: int, games: int) -> float:
         )
         return jax.vmap(auto_reset(env.step, env.init))(state, found.action, jax.random.split(key, games))
 
-    state, keys = jax.vmap(env.init)(jax.random.split(jax.random.key(0), games)), map(jax.random.key, range(10**9))
+    state, keys = (
+        jax.vmap(env.init)(jax.random.split(jax.random.key(0), games)),
+        map(jax.random.key, range(10**9)),
+    )
 
     def one_move() -> int:
         nonlocal state

@@ -1,8 +1,8 @@
 """Train sb3-contrib's MaskablePPO on the Gymnasium environment, and offer it to c4rl as an agent.
 
-    pip install sb3-contrib
-    python examples/maskable_ppo.py
-    python evaluate.py 'agents=[py:examples/maskable_ppo.py:PpoAgent,random]' 'tasks=[accuracy,matches]'
+pip install sb3-contrib
+python examples/maskable_ppo.py
+python evaluate.py 'agents=[py:examples/maskable_ppo.py:PpoAgent,random]' 'tasks=[accuracy,matches]'
 """
 
 import time

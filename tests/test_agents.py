@@ -167,6 +167,23 @@ def test_a_python_agent_forfeits_and_the_match_goes_on(agent, reason):
     assert all(reason in game.forfeit and game.points(1) == 1 for game in games)
 
 
+def test_an_agent_with_state_plays_one_game_at_a_time_and_may_fail_to_begin_one():
+    class Counting:
+        games = 0
+
+        def new_game(self):
+            self.games, self.moves = self.games + 1, 0
+            assert self.games != 2
+
+        def act(self, position):
+            assert self.moves == position.ply // 2
+            self.moves += 1
+            return position.legal_actions()[0]
+
+    games = match(load_agent(Counting()), load_agent("random"), 3, SMALL)
+    assert [game.forfeit is not None for game in games] == [False, True, False]
+
+
 def test_one_bad_position_in_a_batch_forfeits_one_game():
     class Batched(c4rl.Agent):
         def act_many(self, positions):

@@ -98,6 +98,8 @@ def test_solve_reports_bad_lines_and_solves_the_rest(cli):
     assert cli("solve", "verify=true", stdin="4 -1\n44 3\n").err == [
         "line 2: the file says 3, and the solver 1"
     ]
+    assert "no scores to check" in cli("solve", "verify=true", stdin="4\n").err[0]
+    assert cli("solve", "game=popout", "depth=30", "seconds=0.05", stdin="4").out == "4 unknown\n"
     assert cli("solve", "book=false", "seconds=0.01", stdin="4").out == "4 unknown\n"
     assert cli("solve", "game=popout", stdin="121212\n4").out == "121212 194\n4 unknown\n"
 
@@ -109,6 +111,14 @@ def test_solve_answers_a_line_before_the_next_is_written():
         for moves, answer in (("4", "4 -1\n"), ("44", "44 1\n")):
             process.stdin.write(f"{moves}\n")
             assert process.stdout.readline() == answer
+
+
+def test_a_suite_is_written_as_position_files(cli):
+    small = ["game.width=5", "game.height=4"]
+    assert cli("suite", *small, "size=5", "out=s").code == 0
+    checked = cli("solve", *small, "file=s/strong_middle.txt", "verify=true")
+    assert (len(os.listdir("s")), checked.code, len(checked.out.splitlines())) == (6, 0, 5)
+    assert "not empty" in cli("suite", "out=s").err[0]
 
 
 def test_analyze(cli):
@@ -148,6 +158,16 @@ def test_a_game_with_a_hint_an_undo_a_review_and_a_rematch(cli):
         "You are yellow",
     ):
         assert expected in done.out
+
+
+def test_a_lost_game_with_pops_shows_the_last_chance(cli):
+    done = cli("play", "game=popout", "agent=minimax@4", "seed=0", stdin="1\n7\n" * 12)
+    assert "You lose." in done.out and "no forced loss in sight" in done.out
+
+
+@pytest.mark.parametrize("agent", ["minimax", "rollout"])
+def test_the_engine_stops_a_baseline(cli, agent):
+    assert "bestmove" in cli("engine", f"agent={agent}", stdin="go depth 40 movetime 9999999\nstop\n").out
 
 
 def test_the_engine_speaks_ugi(cli):

@@ -56,6 +56,13 @@ def test_accuracy_by_hand(tmp_path):
     assert json.loads((tmp_path / "out" / "report.json").read_text()) == report
 
 
+def test_accuracy_says_why_an_agent_forfeits(tmp_path):
+    c4rl.evaluate(lambda position: 1 // 0, positions=1, out=tmp_path)
+    assert (
+        "6 forfeits count as mistakes. The first: exception: Zero" in (tmp_path / "report.html").read_text()
+    )
+
+
 def test_wilson_intervals_match_published_ones():
     np.testing.assert_allclose(wilson_interval(81, 263), [0.2553, 0.3662], atol=1e-4)  # Newcombe, 1998
     np.testing.assert_allclose(wilson_interval(0, 20), [0, 0.1611], atol=1e-4)

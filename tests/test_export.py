@@ -87,6 +87,12 @@ def test_the_kaggle_file_needs_only_numpy_and_plays_soundly(cli, small_run):
         assert "this agent plays 5x4" in str(agent.attempt([Position()])[0])
 
 
+def test_export_neither_replaces_a_runs_player_nor_misnames_a_file(cli, small_run):
+    assert "exists" in cli("export", f"out={small_run.run_dir}").err[0]
+    assert "format=onnx" in cli("export", "out=model.onnx").err[0]
+    assert os.listdir() == []
+
+
 def test_kaggle_takes_classic_rules_only(tmp_path):
     with pytest.raises(UserError, match="classic rules only"):
         export(untrained_player(VARIANTS[2]), "kaggle", tmp_path / "a.py")

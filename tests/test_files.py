@@ -30,6 +30,7 @@ def read(content, rules=None):
         "Z\u00fcge;Wert\n" + CLEAN.replace(" ", ";"),
         'sep=;\n"moves";"score"\n"4-4-5-3";"\u22122"\n"3,7";"+3"\n"4 4 4 4 4 4";1,0\n',
         "id,score,moves\n0,-2,4453\n1,3,37\n2,1.0,444444\n",
+        "seq,moves,true_score\n1,4453,-2\n2,37,3\n3,444444,1\n",
         CLEAN.replace(" ", ",").replace("\n", ",,\n"),
         "  ddec -2  \n\tCG 3\n444444 1",
     ],
@@ -45,8 +46,9 @@ def test_each_layout():
     assert read("444444 1 2 3 x -1 -2 0")[0].action_scores == columns
     both = read("444444,3,1,2,3,,-1,-2,0")[0]
     assert (both.score, both.action_scores) == (3, columns)
+    assert read("moves,ply,c1,c2,c3,c4,c5,c6,c7\n444444,6,1,2,3,x,-1,-2,0")[0].action_scores == columns
     assert read("- 1")[0].position == Position()
-    assert read("4p4 0".replace("4p4", "45p4"), Rules(variant="popout"))[0].moves == "45p4"
+    assert read("45p4 0", Rules(variant="popout"))[0].moves == "45p4"
 
 
 def test_kaggle_json_lines():
@@ -68,6 +70,7 @@ def test_kaggle_json_lines():
         ("4403 0", "0-based"),
         ("44", "1 fields where this file has 2"),
         ("4 4 5 3", "ambiguous"),
+        ('"4453 -2" 1', "ambiguous"),
         ("44 win", "not a score"),
         ("44 99", "not a score"),
         ("1212121 0", "already over"),
@@ -76,7 +79,7 @@ def test_kaggle_json_lines():
         ('{"board": ', "JSON"),
         ("4" * 500_000, "longer than"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_line_is_named_and_the_others_are_kept(line, cause):
     first, bad, *rest = read(CLEAN.replace("\n", f"\n{line}\n", 1))

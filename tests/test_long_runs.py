@@ -154,6 +154,20 @@ def test_a_finished_run_is_extended_with_its_saved_settings(cli):
     ]
 
 
+def test_a_run_that_has_spent_its_budget_stays_as_it_is(cli, small_run):
+    folder = shutil.copytree(small_run.run_dir, small_run.run_dir.with_name("copy"))
+    before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    done = cli("train", f"run_dir={folder}", "seed=9", "iterations=3")
+    assert done.code == 0 and "raise minutes or iterations" in done.err[0]
+    assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_section_given_in_python_keeps_its_other_saved_values():
+    asked = c4rl.TrainSettings(learner=c4rl.LearnerSettings(reuse=1))
+    learner = asked.continuing(tiny_settings("r")).learner
+    assert (learner.reuse, learner.batch_size) == (1, 128)
+
+
 def test_what_would_harm_a_folder_is_refused(cli, tmp_path, small_run):
     shutil.copytree(small_run.run_dir, "r")
     (tmp_path / "notes").mkdir()
@@ -195,6 +209,7 @@ def test_init_starts_from_a_player(tmp_path, small_run):
     np.testing.assert_equal(
         Player.load(run.player).weights, Player.load(small_run.player).weights
     )  # no replay yet
+    assert run.settings.selfplay.games == small_run.settings.selfplay.games
 
 
 RANK_SCRIPT = """
@@ -271,3 +286,4 @@ def test_a_sweep_gives_each_job_a_run_folder(cli):
         2,
     ]
     assert os.listdir() == ["my sweep"]
+    assert "12x5 board" in cli("train", "-m", "game.width=12", "game.height=4,5").err[0]

@@ -96,6 +96,11 @@ def test_the_cache_and_the_compiled_loop_change_nothing(settings, rules):
     assert cached.evaluations.sum() < plain.evaluations.sum()
 
 
+def test_a_win_at_once_gets_the_visits_without_proofs():
+    visits = search([Position.from_moves("171717")], replace(TEXTBOOK, tactics=True), 50).visits[0]
+    assert visits.argmax() == 0
+
+
 def test_one_network_call_serves_all_trees():
     sizes, rng = [], random.Random(0)
 

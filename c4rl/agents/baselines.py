@@ -1,5 +1,6 @@
 """What the baselines share, and the simplest of them: `random`."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import ClassVar
@@ -32,6 +33,7 @@ class Baseline(Agent):
             raise UserError(f"{self.kind} needs a budget of at least 1")
         self.rules, self.budget = rules, budget or self.default_budget or Budget()
         self._check_variant(rules or Rules())
+        self.halt = threading.Event()  # while it is set, a search ends early with its best move so far
         self.reseed(seed)
 
     def reseed(self, seed: int) -> None:
@@ -56,8 +58,13 @@ class Baseline(Agent):
         work = (positions_of(rules, states), seeds.tolist())
         if len(states) == 1:
             return np.array(list(map(self.move, *work)), np.int64)
-        with ThreadPoolExecutor(usable_cores()) as pool:
+        pool = ThreadPoolExecutor(usable_cores())
+        try:
             return np.array(list(pool.map(self.move, *work)), np.int64)
+        finally:  # after Ctrl-C, searches are still running
+            self.halt.set()
+            pool.shutdown(cancel_futures=True)
+            self.halt.clear()
 
     def move(self, position: Position, seed: int) -> int:
         raise NotImplementedError

@@ -1,6 +1,6 @@
 """`minimax` and `zugzwang`: the same iterative-deepening alpha-beta, with two hand-made evaluations."""
 
-import threading
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from c4rl.agents.baselines import Baseline
 from c4rl.compiled import Array, inline, kernel
 from c4rl.compiled.bits import popcount
 from c4rl.compiled.lanes import count_bits, spread
+from c4rl.compiled.stopping import run_stoppably
 from c4rl.game import Position
 from c4rl.game.bitboard import Game, directions, game_of, landing_cells, line_starts, threats
 from c4rl.game.moves import legal_actions, play
@@ -31,29 +32,27 @@ class MinimaxAgent(Baseline):
     _knows_threats = False
 
     def move(self, position: Position, seed: int) -> int:
-        game, stop = game_of(position.rules), np.zeros(1, bool)
         actions: list[int] = np.random.default_rng(seed).permutation(position.legal_actions()).tolist()
-        _negamax(game, position.state, 0, -_WON, _WON, self._knows_threats, stop)  # compile off the clock
-        alarm = threading.Timer(self.budget.seconds or 0, stop.fill, [True])
-        if self.budget.seconds:
-            alarm.start()
-        try:
-            for depth in range(min(self.budget.count or game.max_plies, game.max_plies - position.ply)):
-                best = -_WON
-                # The last depth's best goes first, so a depth that is cut off still counts.
-                for action in actions.copy():
-                    after = play(game, position.state, action)
-                    score = -_negamax(game, after, depth, -_WON, -best, self._knows_threats, stop)
-                    if stop[0]:
-                        return actions[0]
-                    if score > best:
-                        best = score
-                        actions.insert(0, actions.pop(actions.index(action)))
-                if abs(best) > _DECIDED:
-                    break
-            return actions[0]
-        finally:
-            alarm.cancel()
+        # This compiles off the clock.
+        _negamax(game_of(position.rules), position.state, 0, -_WON, _WON, True, np.zeros(1, bool))
+        return run_stoppably(partial(self._deepen, position, actions), self.budget.seconds, self.halt)
+
+    def _deepen(self, position: Position, actions: list[int], stop: Array) -> int:
+        """The last depth's best action goes first, so a depth that is cut off still counts."""
+        game = game_of(position.rules)
+        for depth in range(min(self.budget.count or game.max_plies, game.max_plies - position.ply)):
+            best = -_WON
+            for action in actions.copy():
+                after = play(game, position.state, action)
+                score = -_negamax(game, after, depth, -_WON, -best, self._knows_threats, stop)
+                if stop[0]:
+                    return actions[0]
+                if score > best:
+                    best = score
+                    actions.insert(0, actions.pop(actions.index(action)))
+            if abs(best) > _DECIDED:
+                break
+        return actions[0]
 
 
 class ZugzwangAgent(MinimaxAgent):

@@ -59,13 +59,16 @@ class PythonAgent(OutsideAgent):
             raise UserError(f"{brief(target)} is not an agent: give a function of a Position, or define act")
         own_rules, own_name = getattr(target, "rules", None), getattr(target, "name", None)
         self.rules = own_rules if isinstance(own_rules, Rules) else rules
-        self.one_game_at_a_time = getattr(target, "one_game_at_a_time", False)
+        keeps_state = getattr(type(target), "new_game", Agent.new_game) is not Agent.new_game
+        self.one_game_at_a_time = keeps_state or getattr(target, "one_game_at_a_time", False)
+        self._is_new_game = False
         self.can_think = getattr(type(target), "think", Agent.think) is not Agent.think
         named = isinstance(own_name, str) and own_name != Agent.name
         self.name = str(own_name if named else getattr(target, "__name__", type(target).__name__))
 
     def ask(self, position: Position) -> object:
         try:
+            self._begin_game()
             return self._act(position)
         except (Exception, SystemExit) as error:
             raise Forfeit(f"exception: {first_line(error)}") from error
@@ -74,6 +77,7 @@ class PythonAgent(OutsideAgent):
         if not self._is_batched():
             return super().act_many(positions)
         self.check(positions)
+        self._begin_game()
         answers = self.target.act_many(positions)
         return [checked_action(*pair) for pair in zip(positions, answers, strict=True)]
 
@@ -88,7 +92,13 @@ class PythonAgent(OutsideAgent):
         return thought
 
     def new_game(self) -> None:
-        getattr(self.target, "new_game", lambda: None)()
+        self._is_new_game = True
+
+    def _begin_game(self) -> None:
+        """Put off until the first move, where a failure is a forfeit."""
+        if self._is_new_game:
+            getattr(self.target, "new_game", lambda: None)()
+            self._is_new_game = False
 
     def reseed(self, seed: int) -> None:
         getattr(self.target, "reseed", lambda _: None)(seed)

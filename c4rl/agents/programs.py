@@ -16,6 +16,7 @@ from c4rl.game import Position, Rules, format_action, parse_moves
 from c4rl.game.fen import format_fen
 
 _START_SECONDS = 60.0  # at least; our own engine may have to compile
+_MOST_TIMEOUTS = 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,8 @@ class ProgramAgent(OutsideAgent):
     def __init__(self, command: list[str], rules: Rules | None, budget: Budget, control: TimeControl) -> None:
         self.command, self.rules, self.budget, self.control = command, rules, budget, control
         self._process: LineProcess | None = None
-        self._never_starts: Forfeit | None = None
+        self._given_up: Forfeit | None = None
+        self._timeouts = 0  # in a row
         self._last_ply = -1
         self.new_game()
 
@@ -44,14 +46,19 @@ class ProgramAgent(OutsideAgent):
         if position.ply <= self._last_ply:
             self.new_game()
         self._last_ply = position.ply
-        if self._never_starts:
-            raise Forfeit(str(self._never_starts))
+        if self._given_up:
+            raise Forfeit(str(self._given_up))
         try:
-            return self._converse(self._process or self._start(), position)
-        except Forfeit:
+            answer = self._converse(self._process or self._start(), position)
+        except Forfeit as forfeit:
+            self._timeouts = self._timeouts + 1 if str(forfeit).startswith("timeout") else 0
+            if self._timeouts == _MOST_TIMEOUTS:
+                self._given_up = Forfeit(f"timeout: not asked again after {_MOST_TIMEOUTS} in a row")
             self.close()
             self.new_game()
             raise
+        self._timeouts = 0
+        return answer
 
     def close(self) -> None:
         if self._process:
@@ -63,8 +70,8 @@ class ProgramAgent(OutsideAgent):
             self._process = LineProcess(self.command)
             self._greet(self._process)
         except (OSError, Forfeit) as error:  # do not wait for it again in every game
-            self._never_starts = Forfeit(f"it does not start ({error})")
-            raise self._never_starts from None
+            self._given_up = Forfeit(f"it does not start ({error})")
+            raise self._given_up from None
         return self._process
 
     def _greet(self, process: LineProcess) -> None:

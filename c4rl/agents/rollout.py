@@ -43,7 +43,7 @@ class RolloutAgent(Baseline):
         nodes[0]["untried"] = legal_actions(game, position.state)
         _simulate(game, position.state, nodes, size, 0, rng)  # compile before the clock starts
         deadline = time.perf_counter() + (self.budget.seconds or math.inf)
-        while done < goal and (done == 0 or time.perf_counter() < deadline):
+        while done < goal and (done == 0 or (time.perf_counter() < deadline and not self.halt.is_set())):
             count = min(100 if self.budget.seconds else 5000, goal - done)
             size, done = _simulate(game, position.state, nodes, size, count, rng), done + count
         children = nodes[1:size][nodes["parent"][1:size] == 0]

@@ -16,6 +16,7 @@ from c4rl.agents.rollout import RolloutAgent
 from c4rl.errors import UserError, brief
 from c4rl.game import Rules
 from c4rl.networks.player import Player
+from c4rl.settings.folders import user_path
 from c4rl.settings.player import MOST_SIMULATIONS
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
@@ -46,7 +47,7 @@ def is_player(name: str) -> bool:
 
 def load_player(name: str, *, allow_code: bool = False) -> Player:
     """`pretrained`, a run folder or a player file."""
-    path = PRETRAINED if name == "pretrained" else os.path.expanduser(name)  # noqa: PTH111 (never raises)
+    path = PRETRAINED if name == "pretrained" else user_path(name)
     if not is_player(name):
         raise UserError(f"{name} is not a trained player; give a run folder, a player file or pretrained")
     if not name or not os.path.exists(path):  # noqa: PTH110 (never raises)
@@ -79,7 +80,9 @@ def load_agent(
         ours = isinstance(spec, Agent) and type(spec).__module__.startswith("c4rl.")
         agent = spec if ours else PythonAgent(spec, rules)
     if rules and agent.rules and agent.rules != rules:
-        raise UserError(f"{agent.name} plays {agent.rules}, not {rules}; use an agent made for that game")
+        raise UserError(
+            f"{agent.name} plays {agent.rules}, not {rules}; use a player trained for it, or rollout"
+        )
     return agent
 
 

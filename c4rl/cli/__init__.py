@@ -15,6 +15,7 @@ COMMANDS = {
     "evaluate": "grade agents against the solver and each other",
     "solve": "print exact scores for a list of positions",
     "analyze": "explain a position, or review a game",
+    "suite": "make sets of solved test positions",
     "play": "play against an agent in the terminal",
     "engine": "speak UGI on standard input and output",
     "export": "write a player file, an ONNX model or a Kaggle submission",
@@ -60,6 +61,8 @@ def _run(command: str, *arguments: str) -> int:
     from c4rl.cli import describe
     from c4rl.cli.arguments import CommandLine
 
+    if os.getcwd() not in sys.path:  # noqa: PTH109 (as `python train.py` does, for the user's own modules)
+        sys.path.append(os.getcwd())  # noqa: PTH109
     line = CommandLine.parse(command, arguments)
     if line.wants_help:
         print(describe.help_text(line))
@@ -69,7 +72,5 @@ def _run(command: str, *arguments: str) -> int:
         return int(importlib.import_module("c4rl.cli.sweep").run(line))
     else:
         settings = line.settings(line.compose())
-        if os.getcwd() not in sys.path:  # noqa: PTH109 (as `python train.py` does, for the user's own modules)
-            sys.path.append(os.getcwd())  # noqa: PTH109
         return int(importlib.import_module(f"c4rl.cli.{command}").run(settings) or 0)
     return 0

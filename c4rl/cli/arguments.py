@@ -22,6 +22,7 @@ from omegaconf.errors import OmegaConfBaseException
 from c4rl.errors import UserError, brief, suggest
 from c4rl.settings import EvaluateSettings, Rules, TrainSettings, commands
 from c4rl.settings.fields import Settings
+from c4rl.settings.folders import user_path
 from c4rl.settings.run_folder import RunFolder
 
 HYDRA_VERSION = "1.3"
@@ -31,6 +32,7 @@ _KINDS: dict[str, type[Settings]] = {
     "evaluate": EvaluateSettings,
     "solve": commands.SolveSettings,
     "analyze": commands.AnalyzeSettings,
+    "suite": commands.SuiteSettings,
     "play": commands.PlaySettings,
     "engine": commands.EngineSettings,
     "export": commands.ExportSettings,
@@ -111,7 +113,7 @@ class CommandLine:
     def settings(self, given: dict[str, Any]) -> Settings:
         given = given | self.texts
         folder = given.get("run_dir")
-        if folder and (saved := RunFolder(Path(folder).expanduser()).saved_settings()):
+        if folder and (saved := RunFolder(user_path(folder)).saved_settings()):
             given = _complete(given, saved)
         return self.kind.from_dict(given)
 

@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import fields
-from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from c4rl.cli import COMMANDS
 from c4rl.cli.arguments import CommandLine
 from c4rl.settings import Rules, TrainSettings
 from c4rl.settings.fields import Settings
+from c4rl.settings.folders import user_path
 from c4rl.settings.run_folder import RunFolder
 
 
@@ -26,7 +26,7 @@ def help_text(line: CommandLine) -> str:
 def config_text(line: CommandLine) -> str:
     settings = line.settings(line.compose())
     if isinstance(settings, TrainSettings) and settings.run_dir:
-        saved = RunFolder(Path(settings.run_dir).expanduser()).saved_settings()
+        saved = RunFolder(user_path(settings.run_dir)).saved_settings()
         settings = settings.continuing(saved) if saved else settings
     return "\n".join(_lines(settings, ""))
 

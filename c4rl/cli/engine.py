@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from c4rl import __version__
 from c4rl.agents import Agent, Budget, Thought, load_agent
+from c4rl.agents.baselines import Baseline
 from c4rl.agents.neural import NeuralAgent
 from c4rl.errors import UserError, brief, first_line
 from c4rl.game import Position, Rules, format_action, parse_moves
@@ -154,7 +155,7 @@ class Engine:
         if f"{side}time" in limits:
             clock, increment = limits[f"{side}time"] / 1000, limits.get(f"{side}inc", 0) / 1000
             times.append(move_seconds(self.position, clock, increment, self.overhead))
-        counts = [limits["nodes"]] if "nodes" in limits else []
+        counts = [limits["nodes"]] if "nodes" in limits and self.agent.can_think else []
         if "depth" in limits:  # tree search has no depth of its own
             counts.append(2 ** min(max(limits["depth"], 0), 20) if self.agent.can_think else limits["depth"])
         if not times and not counts:
@@ -178,9 +179,10 @@ class Engine:
                 thought = self.agent.think(position, budget, stop=self._stop, on_progress=inform)
                 inform(thought)
                 move = format_action(thought.action, self.rules)
-            else:  # a baseline cannot be stopped, so an endless search gets its usual budget
-                if hasattr(self.agent, "budget"):
-                    self.agent.budget = self.default_budget if self._endless or budget.count == 0 else budget
+            else:
+                if isinstance(self.agent, Baseline):
+                    self.agent.halt = self._stop
+                    self.agent.budget = self.default_budget if budget.count == 0 else budget
                 move = format_action(self.agent.act(position), self.rules)
         except Exception as error:  # whoever waits for a move must hear that none is coming
             self.say(f"info string {first_line(error)}")

@@ -7,6 +7,7 @@ from c4rl.agents.specs import load_player, split_spec
 from c4rl.errors import UserError
 from c4rl.export import export
 from c4rl.settings.commands import ExportSettings
+from c4rl.settings.folders import user_path
 
 _DEFAULT_NAMES = {"player": "player.safetensors", "onnx": "player.onnx", "kaggle": "submission.py"}
 
@@ -22,12 +23,13 @@ def run(settings: ExportSettings) -> None:
     player = replace(
         player, search=replace(search, simulations=budget.count) if budget and budget.count else search
     )
-    out = Path(settings.out or _DEFAULT_NAMES[settings.format]).expanduser()
-    if out.is_dir():
-        out /= _DEFAULT_NAMES[settings.format]
-    if out.exists() and not settings.out:
+    out = user_path(settings.out or _DEFAULT_NAMES[settings.format])
+    named = bool(settings.out) and not out.is_dir()  # only a file that is named outright is replaced
+    out = out / _DEFAULT_NAMES[settings.format] if out.is_dir() else out
+    if out.exists() and not named:
         raise UserError(f"{out} exists; name it with out={out} to replace it, or choose another")
-    if settings.format != "player" and out.suffix == ".safetensors":
-        raise UserError(f"{out} is the name of a player file; use one like {_DEFAULT_NAMES[settings.format]}")
+    for kind, usual in _DEFAULT_NAMES.items():
+        if kind != settings.format and out.suffix == Path(usual).suffix:
+            raise UserError(f"{out} is a name for format={kind}, not {settings.format}; change one of them")
     export(player, settings.format, out)
     print(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB): {player.network} for {player.rules}.")

@@ -149,4 +149,15 @@ class _Session:
             self.console.print(
                 "From your seat the game was lost from the start, and your opponent never slipped."
             )
+        elif result == "lost" and self.rules.variant != "classic":
+            self._show_last_chance(position, seat)
         return result
+
+    def _show_last_chance(self, game: Position, seat: int) -> None:
+        """The prover cannot show that a position was safe, only that it saw no forced loss there."""
+        for before in reversed(replay(game)[:-1]):
+            if before.to_move == seat and self.judge.classes([before])[0] != -1:
+                played = format_action(game.history[before.ply], self.rules)
+                text = f"\nThe last position with no forced loss in sight, where you played {played}:"
+                self.console.print(text, board_text(before), sep="\n")
+                return

@@ -4,7 +4,6 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
-from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -13,12 +12,13 @@ from c4rl.errors import UserError
 from c4rl.game import Rules
 from c4rl.game.files import BadLine, Entry, read_positions
 from c4rl.settings.commands import SolveSettings
-from c4rl.solver.judge import ILLEGAL, UNPROVEN, Judge, best_score, disagreement, to_row
+from c4rl.settings.folders import user_path
+from c4rl.solver.judge import NO_LABELS, Judge, best_score, disagreement, score_text, to_row
 
 
 def run(settings: SolveSettings) -> int:
-    rules, problems = settings.game or Rules(), 0
-    if settings.file and not Path(settings.file).expanduser().is_file():
+    rules, problems, labelled = settings.game or Rules(), 0, False
+    if settings.file and not user_path(settings.file).is_file():
         raise UserError(f"there is no file {settings.file}")
     options = {
         name: getattr(settings, name) for name in ("book", "threads", "table_mb", "weak", "seconds", "depth")
@@ -26,24 +26,22 @@ def run(settings: SolveSettings) -> int:
     judge = Judge(rules, **options)
     if not settings.file and sys.stdin.isatty():
         print("Type moves, such as 4453, one position a line. Ctrl-D ends.", file=sys.stderr)
-    with (
-        Path(settings.file).expanduser().open("rb")
-        if settings.file
-        else nullcontext(sys.stdin.buffer) as stream
-    ):
+    with user_path(settings.file).open("rb") if settings.file else nullcontext(sys.stdin.buffer) as stream:
         for batch in read_positions(cast(io.BufferedIOBase, stream), rules):
             answers = _answers(judge, [entry for entry in batch if isinstance(entry, Entry)], settings)
             for entry in batch:
                 if isinstance(entry, BadLine):
                     problem: str | None = entry.problem
                 else:
-                    score, columns = next(answers)
+                    (score, columns), labelled = next(answers), labelled or entry.is_labelled
                     shown = [score, *columns] if settings.columns else [score]
-                    print(entry.moves or "-", *(_text(each) for each in shown), flush=True)
+                    print(entry.moves or "-", *map(score_text, shown), flush=True)
                     problem = disagreement(entry, score, columns, settings.weak) if settings.verify else None
                 if problem:
                     print(f"line {entry.line}: {problem}", file=sys.stderr)
                     problems += 1
+    if settings.verify and not labelled:
+        raise UserError(NO_LABELS)
     return 1 if problems else 0
 
 
@@ -56,7 +54,3 @@ def _answers(judge: Judge, entries: list[Entry], settings: SolveSettings) -> Ite
     else:
         for score in judge.engine.solve_many(positions):
             yield to_row([score])[0], []
-
-
-def _text(score: int) -> str:
-    return {ILLEGAL: "x", UNPROVEN: "unknown"}.get(score, str(score))

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from dataclasses import replace
+from itertools import islice, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,16 +13,20 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig
 
-from c4rl.cli import train
+from c4rl.cli import INTERRUPTED, train
 from c4rl.cli.arguments import HYDRA_ERRORS, HYDRA_VERSION, CommandLine, explain, given_values, quoted
 from c4rl.settings import TrainSettings
-from c4rl.settings.folders import dated_folder
+from c4rl.settings.folders import dated_folder, user_path
+from c4rl.training.loop import Interrupted
+
+_MOST_CHECKED = 200
 
 
 def run(line: CommandLine) -> int:
-    folder = Path(line.texts.pop("run_dir", None) or dated_folder("sweep")).expanduser()
     try:
-        swept = _check_values(line)
+        swept, shared_dir = _check_values(line)
+        line.texts.pop("run_dir", None)
+        folder = user_path(shared_dir or dated_folder("sweep"))
 
         def job(config: DictConfig) -> float | None:
             return _train(line, swept, config)
@@ -36,23 +41,33 @@ def run(line: CommandLine) -> int:
             main()
     except HYDRA_ERRORS as error:
         raise explain(error) from None
+    except Interrupted:
+        print(
+            f"Stopped and saved. To continue, repeat the command with {train.shell_word(f'run_dir={folder}')}"
+        )
+        return INTERRUPTED
     print(f"Compare the runs with: tensorboard --logdir {train.shell_word(folder)}")
     return 0
 
 
-def _check_values(line: CommandLine) -> list[str]:
-    """Try every listed value before any job starts. Returns the keys that vary."""
+def _check_values(line: CommandLine) -> tuple[list[str], str | None]:
+    """Try the listed combinations before any job starts. Returns the keys that vary, and `run_dir` if not."""
     parsed = [
         each
         for each in OverridesParser.create().parse_overrides(line.overrides)
         if not each.is_hydra_override()
     ]
     fixed = [str(each.input_line) for each in parsed if not each.is_sweep_override()]
-    line.settings(replace(line, overrides=fixed).compose())
-    for each in filter(lambda override: override.is_choice_sweep(), parsed):
-        for value in each.sweep_string_iterator():
-            line.settings(replace(line, overrides=[*fixed, f"{each.get_key_element()}={value}"]).compose())
-    return [each.key_or_group for each in parsed if each.is_sweep_override()]
+    choices = [
+        [f"{each.get_key_element()}={value}" for value in each.sweep_string_iterator()]
+        for each in parsed
+        if each.is_choice_sweep()
+    ]
+    swept, given = [each.key_or_group for each in parsed if each.is_sweep_override()], {}
+    for combination in islice(product(*choices), _MOST_CHECKED):
+        given = replace(line, overrides=[*fixed, *combination]).compose() | line.texts
+        line.settings(given | {"run_dir": None})
+    return swept, None if "run_dir" in swept else given.get("run_dir")
 
 
 def _train(line: CommandLine, swept: list[str], config: DictConfig) -> float | None:
@@ -60,7 +75,7 @@ def _train(line: CommandLine, swept: list[str], config: DictConfig) -> float | N
     job = HydraConfig.get()
     label = ",".join(each for each in job.overrides.task if each.lstrip("+").partition("=")[0] in swept)
     given = given_values(config)
-    if "run_dir" not in given:
+    if "run_dir" not in swept:
         given["run_dir"] = str(Path(job.runtime.output_dir, re.sub(r"[^\w.,=-]+", "_", label)[:100]))
     settings = line.settings(given)
     assert isinstance(settings, TrainSettings)

@@ -1,6 +1,5 @@
 """`c4rl train`."""
 
-import math
 import os
 import shlex
 import sys
@@ -69,7 +68,7 @@ def _clock(seconds: float) -> str:
 def _summary(run: Run) -> str:
     totals, c4rl, settings = run.totals, _program(), run.settings
     more = (
-        f"minutes={2 * math.ceil(settings.minutes)}"
+        f"minutes={max(1, round(totals.seconds / 30))}"
         if settings.minutes
         else f"iterations={2 * totals.iterations}"
     )

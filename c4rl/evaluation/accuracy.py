@@ -32,6 +32,7 @@ class Graded:
     values: Array  # NaN if the agent gives none
     judged: Array
     mistaken: Array
+    first_forfeit: str | None
 
     @classmethod
     def join(cls, parts: Sequence["Graded"]) -> "Graded":
@@ -40,6 +41,7 @@ class Graded:
             [moves for part in parts for moves in part.moves],
             [position for part in parts for position in part.positions],
             *(np.concatenate([getattr(part, name) for part in parts]) for name in arrays),
+            next((part.first_forfeit for part in parts if part.first_forfeit), None),
         )
 
 
@@ -48,6 +50,7 @@ def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int], None] |
     count = len(suite.positions)
     timed = getattr(agent, "budget", Budget()).seconds or agent.one_game_at_a_time
     actions, values, step = np.empty(count, np.int64), np.full(count, np.nan), 8 if timed else 512
+    reason = None
     for first in range(0, count, step):
         part = slice(first, first + step)
         if isinstance(agent, NeuralAgent):
@@ -55,12 +58,20 @@ def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int], None] |
         else:
             answers = agent.attempt(suite.positions[part])
             actions[part] = [FORFEITED if isinstance(answer, Forfeit) else answer for answer in answers]
+            reason = reason or next((str(each) for each in answers if isinstance(each, Forfeit)), None)
         if on_progress:
             on_progress(min(first + step, count))
     judged, mistaken = verdicts(suite.scores, np.maximum(actions, 0))
     failed = actions == FORFEITED
     return Graded(
-        suite.moves, suite.positions, suite.scores, actions, values, judged | failed, mistaken | failed
+        suite.moves,
+        suite.positions,
+        suite.scores,
+        actions,
+        values,
+        judged | failed,
+        mistaken | failed,
+        reason,
     )
 
 
@@ -94,6 +105,7 @@ def summarize(graded: Graded) -> dict[str, Any]:
         "judged": len(mistakes),
         "mistakes": int(mistakes.sum()),
         "forfeits": int((graded.actions == FORFEITED).sum()),
+        "first_forfeit": graded.first_forfeit,
         "error_rate": _share(mistakes),
         "error_interval": wilson_interval(int(mistakes.sum()), len(mistakes)),
         "critical_positions": len(critical),

@@ -19,10 +19,12 @@ from c4rl.compiled import Array
 class EventLog:
     """One TensorBoard run. Whatever earlier files hold from `first_step` on is hidden by this one."""
 
-    def __init__(self, folder: Path, first_step: int = 0) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        # TensorBoard reads the files in order of name.
-        self._file = (folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}").open("wb", buffering=0)
+    def __init__(self, folder: Path | None, first_step: int = 0) -> None:
+        path = Path(os.devnull)
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            path = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"  # read in order of name
+        self._file = path.open("wb", buffering=0)
         self._records = RecordWriter(self._file)
         self._write(file_version="brain.Event:2")
         self._write(step=first_step, session_log=SessionLog(status=SessionLog.START))

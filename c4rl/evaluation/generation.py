@@ -40,8 +40,8 @@ def generate_suite(
 class _Maker:
     def __init__(self, rules: Rules, seconds: float | None, size: int, seed: int) -> None:
         self.rules, self.size, self.rng = rules, size, np.random.default_rng(seed)
-        self.judge = Judge(rules, seconds=seconds and seconds / 200)
-        self.judge.scores([Position(rules)] if rules.variant != "classic" else [])  # compile off the clock
+        # The prover's depth is limit enough.
+        self.judge = Judge(rules, seconds=seconds / 200 if seconds and rules.variant == "classic" else None)
         self.deadline = time.monotonic() + (seconds or math.inf)
         self.sets: dict[str, dict[str, list[int]]] = {
             f"{style}_{phase}": {} for style in ("random", "strong") for phase in PHASES

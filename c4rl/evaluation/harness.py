@@ -21,7 +21,7 @@ from c4rl.evaluation.suites import PositionSet, default_suite, label, read_files
 from c4rl.game import Position, Rules
 from c4rl.game.files import Entry
 from c4rl.settings import EvaluateSettings
-from c4rl.settings.folders import dated_folder
+from c4rl.settings.folders import dated_folder, user_path
 from c4rl.settings.machine import usable_cores
 from c4rl.solver.judge import Judge
 
@@ -139,7 +139,7 @@ def _refutation_start(rules: Rules, settings: EvaluateSettings) -> Position:
 
 
 def _check_out(name: str | None) -> Path:
-    out = Path(name).expanduser() if name else dated_folder("evaluate")
+    out = user_path(name) if name else dated_folder("evaluate")
     nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise UserError(f"out={out} cannot be used: {nearest} is not a folder that can be written to")

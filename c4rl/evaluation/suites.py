@@ -14,8 +14,8 @@ from c4rl.errors import UserError
 from c4rl.evaluation.generation import generate_suite
 from c4rl.game import Position, Rules
 from c4rl.game.files import BadLine, Entry, read_positions
-from c4rl.settings.folders import cache_folder, write_file
-from c4rl.solver.judge import ILLEGAL, UNPROVEN, Judge, best_score, disagreement
+from c4rl.settings.folders import cache_folder, user_path, write_file
+from c4rl.solver.judge import ILLEGAL, NO_LABELS, UNPROVEN, Judge, best_score, disagreement
 
 BUILT_IN = Path(__file__).with_name("suite")
 _CACHE_FORMAT = 1
@@ -54,7 +54,7 @@ def read_file(path: Path, rules: Rules) -> list[Entry]:
 def read_files(places: Iterable[str | Path], rules: Rules) -> dict[str, list[Entry]]:
     """The positions in some files and folders, by the stem of each file."""
     paths: dict[str, Path] = {}
-    for place in (Path(place).expanduser() for place in places):
+    for place in (user_path(place) for place in places):
         files = [place]
         if place.is_dir():
             files = [file for file in sorted(place.iterdir()) if file.is_file() and file.name[0] not in ".~"]
@@ -78,6 +78,8 @@ def label(
     on_progress: Callable[[int], None] | None = None,
 ) -> PositionSet:
     """Take action scores from the file where it has them, and from the judge where it does not."""
+    if verify and not any(entry.is_labelled for entry in entries):
+        raise UserError(f"{name}: {NO_LABELS}")
     scores = np.array([_given_scores(entry) for entry in entries], np.int16)
     unsolved = [index for index, entry in enumerate(entries) if verify or entry.action_scores is None]
     if unsolved and judge:

@@ -53,7 +53,9 @@ def _accuracy(name: str, sets: dict[str, Any], details: dict[str, Any]) -> Table
         )
         note += f"\nBy simulations: {steps}."
     if details["pooled"]["forfeits"]:
-        note += f"\n{details['pooled']['forfeits']} answers were forfeits, which count as mistakes."
+        note += "\n{forfeits} forfeits count as mistakes. The first: {first_forfeit}".format(
+            **details["pooled"]
+        )
     return Table(
         f"Accuracy of {name}",
         ["set", "judged", "errors", "95% interval", "critical", "best move"],

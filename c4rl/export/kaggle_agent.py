@@ -244,7 +244,7 @@ def agent(observation: Any, configuration: Any) -> int:
         row, column = divmod(index, board.width)
         discs[mark] |= 1 << column * (board.height + 1) + board.height - 1 - row
     limit, overage = configuration.get("actTimeout", 2), observation.get("remainingOverageTime", 0)
-    seconds = limit * TIME_SHARE * (1 if overage > LOW_OVERAGE else 0.5)
+    seconds = limit * TIME_SHARE * (1 if overage >= LOW_OVERAGE else 0.5)
     extra = min(limit, max(0, overage - SPARE_OVERAGE) / 10)
     gc.disable()  # the tree has no cycles, and a collection could pause the search past its deadline
     try:

@@ -32,6 +32,10 @@ class Entry:
     score: int | None = None
     action_scores: list[int | None] | None = None  # None where an action is illegal or its score not known
 
+    @property
+    def is_labelled(self) -> bool:
+        return self.score is not None or self.action_scores is not None
+
 
 @dataclass(frozen=True)
 class BadLine:
@@ -134,12 +138,9 @@ def _split_header(
 
 def _choose_layout(header: list[str] | None, rows: list[list[str]], rules: Rules) -> _Layout:
     actions = rules.num_actions
-    named = [index for index, name in enumerate(header or []) if _MOVES_HEADING.fullmatch(name)]
-    if header and named:
-        score = next((index for index, name in enumerate(header) if _SCORE_HEADING.fullmatch(name)), None)
-        others = [index for index in range(named[0] + 1, len(header)) if index != score]
-        layout = _Layout(len(header), named[0], score, others if len(others) == actions else ())
-        if all(len(row) == actions + 2 for row in rows) and len(header) <= 3 and named[0] == 0:
+    if header and any(map(_MOVES_HEADING.fullmatch, header)):
+        layout = _layout_by_headings(header, actions)
+        if all(len(row) == actions + 2 for row in rows) and len(header) <= 3 and layout.moves == 0:
             layout = _Layout(actions + 2, 0, 1, range(2, actions + 2))  # one heading over all the columns
     else:
         layouts = {
@@ -155,6 +156,22 @@ def _choose_layout(header: list[str] | None, rows: list[list[str]], rules: Rules
     if rules.width < 10 and zeros > max(1, len(moves) / 3) and str(rules.width) not in "".join(moves):
         raise UserError(f"the columns look 0-based; they must be 1 to {rules.width}, so add 1 to each")
     return layout
+
+
+def _layout_by_headings(header: list[str], actions: int) -> _Layout:
+    """Fields under other headings, such as an id, are passed over."""
+
+    def matching(pattern: re.Pattern[str] | str) -> list[int]:
+        return [index for index, name in enumerate(header) if re.fullmatch(pattern, name)]
+
+    moves = matching("moves") or matching(_MOVES_HEADING)
+    if len(moves) > 1:
+        raise UserError(f"ambiguous: {len(moves)} headings may stand for the moves; call one of them moves")
+    loosely = matching(r"\D*(score|value|eval|label)\D*")
+    score = next(iter(matching(_SCORE_HEADING)), loosely[0] if len(loosely) == 1 else None)
+    others = [index for index in range(moves[0] + 1, len(header)) if index != score]
+    columns = others if len(others) == actions else [index for index in matching(r".*\d") if index in others]
+    return _Layout(len(header), moves[0], score, columns if len(columns) == actions else ())
 
 
 def _read_fields(number: int, fields: list[str], layout: _Layout, rules: Rules) -> Entry:
@@ -177,6 +194,8 @@ def _read_fields(number: int, fields: list[str], layout: _Layout, rules: Rules) 
     )
     if re.fullmatch(r"\d[.,]\d*e\+?\d+", text):
         raise UserError(f"a spreadsheet has rounded the moves to {text}; format that column as text")
+    if re.search(r"\S\s+-\d", text):
+        raise UserError("ambiguous: the moves and a score may be in one pair of quotes; remove the quotes")
     actions = parse_moves(text, rules)
     score = None if layout.score is None else fields[layout.score]
     return _entry(number, actions, score, [fields[index] for index in layout.actions] or None, rules)

@@ -26,7 +26,7 @@ def puct_action(options: Options, node: Record, edges: Array) -> int:
     best, best_score = 0, -math.inf
     for action in range(len(edges)):
         edge = edges[action]
-        value = edge.value if edge.visits else untried_value
+        value = edge.value if edge.visits or edge.proof != OPEN else untried_value
         score = value + exploration * edge.prior / (1 + edge.visits)
         if is_candidate(options, edge) and score > best_score:
             best, best_score = action, score

@@ -36,6 +36,15 @@ class AnalyzeSettings(SolverSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SuiteSettings(Settings):
+    out: str = setting("suite", "a new folder for the files")
+    size: int = setting(1000, "positions in each of the six sets", low=1, high=1_000_000)
+    seed: int = setting(0, "decides the games; the built-in suite is 0", low=0, high=2**63 - 1)
+    seconds: float | None = setting(None, "time limit; null: none for classic 7x6, else 60", above=0)
+    game: Rules | None = setting(None, "")
+
+
+@dataclass(frozen=True, kw_only=True)
 class AgentSettings(Settings):
     agent: str = setting("pretrained", "an agent spec, such as runs/a or pretrained@1s")
     allow_code: bool = setting(False, "import a network class that a player file names")

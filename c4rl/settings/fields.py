@@ -34,6 +34,17 @@ class Settings:
 
     section: ClassVar[str] = ""  # what precedes a key on the command line, such as "search."
 
+    def __new__(cls, *values: Any, **named: Any) -> Self:
+        settings = super().__new__(cls)
+        settings.__dict__["_given"] = (
+            dict(zip((each.name for each in fields(cls)), values, strict=False)) | named
+        )
+        return settings
+
+    def given(self) -> dict[str, Any]:
+        """The arguments that these settings were built with, as against the defaults."""
+        return dict(self.__dict__["_given"])
+
     def __post_init__(self) -> None:
         for spec in fields(self):
             value = _coerce(self.section + spec.name, getattr(self, spec.name), spec.type)

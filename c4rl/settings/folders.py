@@ -1,6 +1,7 @@
 """Where things go on disk, and how to put them there safely."""
 
 import os
+import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ PARTIAL = ".partial"  # the suffix of a file that is still being written
 
 def cache_folder(name: str) -> Path:
     """A writable folder for things that can be made again: compiled kernels and generated suites."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
+    home = os.environ.get("XDG_CACHE_HOME") or user_path("~/.cache")
     folder = Path(os.environ.get("C4RL_CACHE") or Path(home, "c4rl"), name)
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -23,14 +24,14 @@ def cache_folder(name: str) -> Path:
     return cache_folder(name)
 
 
+def user_path(text: str | Path) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, it takes an unknown `~name` as it stands."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def dated_folder(kind: str) -> Path:
-    """A name under runs/ that is not taken yet."""
-    stem = f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{kind}"
-    folder, attempt = Path("runs", stem), 1
-    while folder.exists():
-        attempt += 1
-        folder = Path("runs", f"{stem}_{attempt}")
-    return folder
+    """A new name under runs/, even for commands that start in the same second."""
+    return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{kind}_{secrets.token_hex(2)}")
 
 
 @contextmanager

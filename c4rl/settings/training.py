@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal
 
 from c4rl.errors import UserError, brief
 from c4rl.settings.fields import Settings, setting
@@ -38,14 +38,15 @@ class SelfPlaySettings(Settings):
 class LearnerSettings(Settings):
     section = "learner."
 
-    batch_size: int = setting(1024, "positions in a gradient step, for each process", low=2, high=1_000_000)
+    batch_size: int = setting(2048, "positions in a gradient step, for each process", low=2, high=1_000_000)
     reuse: float = setting(3.0, "how often a position is trained on, on average", above=0, high=1000)
     optimizer: Literal["adamw", "sgd"] = setting("adamw", "AdamW, or SGD with momentum 0.9")
-    learning_rate: float = setting(5e-3, "the peak rate", above=0)
+    learning_rate: float = setting(6e-3, "the peak rate", above=0)
     decay_share: float = setting(
         0.9, "the rate falls linearly to 0 over this last share of the run", above=0, high=1
     )
-    weight_decay: float = setting(0.1, "decoupled for adamw, an L2 penalty for sgd", low=0)
+    weight_decay: float = setting(0.1, "adamw: decoupled weight decay", low=0)
+    l2_penalty: float = setting(1e-4, "sgd: weight of the L2 penalty", low=0)
     value_loss: Literal["cross_entropy", "squared"] = setting("cross_entropy", "the loss on the value")
     value_weight: float = setting(2.0, "weight of the value loss against the policy loss", low=0)
     mirror: bool = setting(True, "flip half of the positions left to right")
@@ -83,11 +84,6 @@ class TrainSettings(Settings):
     learner: LearnerSettings = setting(LearnerSettings, "")
     monitor: MonitorSettings = setting(MonitorSettings, "")
 
-    def __new__(cls, **arguments: Any) -> Self:
-        settings = super().__new__(cls)
-        settings.__dict__["_given"] = arguments
-        return settings
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.minutes is None and self.iterations is None:
@@ -101,7 +97,10 @@ class TrainSettings(Settings):
 
     def continuing(self, saved: "TrainSettings") -> "TrainSettings":
         """The saved settings, changed by the arguments that these were built with."""
-        given = dict(self.__dict__["_given"])
+        given = self.given()
+        for section in ("search", "selfplay", "learner", "monitor"):
+            if isinstance(given.get(section), Settings):
+                given[section] = given[section].given()
         if "minutes" in given or "iterations" in given:  # a new budget replaces the old one whole
             given = {"minutes": None, "iterations": None, **given}
         return saved.updated({"allow_code": False, **given})  # a file cannot give itself permission

@@ -185,7 +185,9 @@ def _list_moves(
 
 
 @inline
-def _sort_moves(table: Array, moves: Array, hashes: Array, count: int, left: int, beta: int) -> tuple[int, int]:
+def _sort_moves(
+    table: Array, moves: Array, hashes: Array, count: int, left: int, beta: int
+) -> tuple[int, int]:
     """Keep the moves that the table cannot settle, best first. Returns the others' best, and how many."""
     best, kept = -NO_SCORE, 0
     for index in range(count):

@@ -16,10 +16,16 @@ from c4rl.solver.prover import Prover
 from c4rl.solver.solver import UNKNOWN, Score, Solver
 
 ILLEGAL, UNPROVEN = -30_000, -20_000
+NO_LABELS = "verify=true found no scores to check; put them after the moves, or under the heading score"
 
 
 def to_row(scores: Sequence[Score | None]) -> list[int]:
     return [ILLEGAL if score is None else UNPROVEN if score is UNKNOWN else score for score in scores]
+
+
+def score_text(score: int) -> str:
+    """As position files spell it."""
+    return {ILLEGAL: "x", UNPROVEN: "unknown"}.get(score, str(score))
 
 
 def class_bounds(scores: Array) -> tuple[Array, Array]:
@@ -91,9 +97,13 @@ class Judge:
     """The exact solver for classic rules, and the prover for the others."""
 
     def __init__(self, rules: Rules, *, weak: bool = False, depth: int | None = None, **options: Any) -> None:
-        """`options` are the solver's, and `depth` is the prover's."""
+        """`options` are the solver's. The prover takes `seconds` from them, and `depth`."""
         self.rules, exact = rules, rules.variant == "classic"
-        self.engine = Solver(rules, weak=weak, **options) if exact else Prover(rules, depth, weak=weak)
+        self.engine = (
+            Solver(rules, weak=weak, **options)
+            if exact
+            else Prover(rules, depth, weak=weak, seconds=options.get("seconds"))
+        )
 
     def scores(
         self, positions: Sequence[Position], on_progress: Callable[[int], None] | None = None

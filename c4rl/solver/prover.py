@@ -1,12 +1,14 @@
 """A depth-limited prover for games that the solver cannot finish: a proven win or loss, or no answer."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from c4rl.compiled import Array, kernel
 from c4rl.compiled.bits import lowest_index, scramble
+from c4rl.compiled.stopping import run_stoppably
 from c4rl.game import Position, Rules
 from c4rl.game.bitboard import POP10, Game, column_tops, game_of
 from c4rl.game.moves import DISCS_TO_WIN, legal_actions, play
@@ -27,20 +29,27 @@ class _Question(NamedTuple):
 class Prover:
     """Looks `depth` plies ahead. A win on ply `n` of the game scores `longest_game + 1 - n`."""
 
-    def __init__(self, rules: Rules, depth: int | None = None, *, weak: bool = False) -> None:
-        self.rules, self.depth, self.weak = rules, depth or DEPTHS[rules.variant], weak
+    def __init__(
+        self, rules: Rules, depth: int | None = None, *, weak: bool = False, seconds: float | None = None
+    ) -> None:
+        self.rules, self.depth, self.weak, self.seconds = rules, depth or DEPTHS[rules.variant], weak, seconds
         self._table = np.zeros(1 << _TABLE_BITS, _ENTRY)
+        self._score(Position(rules), 0, 0, np.zeros(1, bool))  # compile off the clock
 
     def solve(self, position: Position) -> Score:
         """The score for the side to move."""
-        return self._score(position, position.to_move, self.depth)
+        return run_stoppably(partial(self._score, position, position.to_move, self.depth), self.seconds)
 
     def analyze(self, position: Position) -> list[Score | None]:
         """The mover's score after each action, or None where it is illegal."""
-        scores: list[Score | None] = [None] * self.rules.num_actions
-        for action in position.legal_actions():
-            scores[action] = self._score(position.play(action), position.to_move, self.depth - 1)
-        return scores
+
+        def work(stop: Array) -> list[Score | None]:
+            scores: list[Score | None] = [None] * self.rules.num_actions
+            for action in position.legal_actions():
+                scores[action] = self._score(position.play(action), position.to_move, self.depth - 1, stop)
+            return scores
+
+        return run_stoppably(work, self.seconds)
 
     def solve_many(self, positions: Iterable[Position]) -> Iterator[Score]:
         return map(self.solve, positions)
@@ -48,24 +57,27 @@ class Prover:
     def analyze_many(self, positions: Iterable[Position]) -> Iterator[list[Score | None]]:
         return map(self.analyze, positions)
 
-    def _score(self, position: Position, player: int, depth: int) -> Score:
+    def _score(self, position: Position, player: int, depth: int, stop: Array) -> Score:
+        """Deepens a ply at a time, so the first win found is the fastest."""
         if position.state.winner == DRAWN:
             return 0
         game, state = game_of(self.rules), position.state
-        for winner, sign in ((player, 1), (1 - player, -1)):
-            if _can_force(game, self._table, state, _Question(winner, depth)):
-                if self.weak:
-                    return sign
-                plies = 0
-                while not _can_force(game, self._table, state, _Question(winner, plies)):
-                    plies += 1
-                return sign * (self.rules.longest_game + 1 - state.ply - plies)
+        for plies in range(depth + 1):
+            for winner, sign in ((player, 1), (1 - player, -1)):
+                wins = _can_force(game, self._table, state, _Question(winner, plies), stop)
+                if stop[0]:
+                    return UNKNOWN
+                if wins:
+                    return sign * (1 if self.weak else self.rules.longest_game + 1 - state.ply - plies)
         return UNKNOWN
 
 
 @kernel
-def _can_force(game: Game, table: Array, state: State, question: _Question) -> bool:
-    """The player needs one action that works, and the opponent needs one that does not."""
+def _can_force(game: Game, table: Array, state: State, question: _Question, stop: Array) -> bool:
+    """The player needs one action that works, and the opponent needs one that does not.
+
+    Once `stop` is set, the answer means nothing.
+    """
     player, depth = question
     if state.winner != ONGOING or depth == 0:
         return state.winner == player
@@ -83,7 +95,11 @@ def _can_force(game: Game, table: Array, state: State, question: _Question) -> b
         return bool(entry.wins)
     wins, actions = not attacking, legal_actions(game, state)
     while actions and wins != attacking:
-        wins = _can_force(game, table, play(game, state, lowest_index(actions)), _Question(player, depth - 1))
+        wins = _can_force(
+            game, table, play(game, state, lowest_index(actions)), _Question(player, depth - 1), stop
+        )
+        if stop[0]:
+            return False
         actions &= actions - 1
     entry.discs, entry.rest, entry.wins = discs, rest, wins
     return wins

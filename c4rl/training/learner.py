@@ -34,7 +34,7 @@ class Learner:
             )
         else:
             self.optimizer = torch.optim.SGD(
-                network.parameters(), momentum=0.9, weight_decay=settings.weight_decay
+                network.parameters(), momentum=0.9, weight_decay=settings.l2_penalty
             )
 
     def learning_rate(self, progress: float) -> float:

@@ -1,5 +1,6 @@
 """`train`: a whole run, from its settings to its player."""
 
+import logging
 import signal
 import threading
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 import filelock
 
 from c4rl.errors import UserError
+from c4rl.networks.player import Player
 from c4rl.settings import TrainSettings
 from c4rl.settings.run_folder import RunFolder
 from c4rl.training.checkpoints import load_checkpoint, save_checkpoint, save_snapshot, tidy_after_crash
@@ -89,19 +91,21 @@ class _Session:
         if state := self.world.lead(lambda: self._open_folder(cleanup)):
             trainer.restore(state)
         trainer.warm_up()
-        self.monitor = None
+        self.monitor, self.has_work = None, self._spent() < 1
         if self.world.is_leader:
-            folder.save_settings(self.settings)
-            self.monitor = cleanup.enter_context(
-                closing(Monitor(self.settings, folder.path, trainer.totals, trainer.threads))
-            )
+            if self.has_work:  # a finished run keeps the settings and the curves that made it
+                folder.save_settings(self.settings)
+            log = folder.path if self.has_work else None
+            self.monitor = Monitor(self.settings, log, trainer.totals, trainer.threads)
+            cleanup.callback(self.monitor.close)
         self.stop = cleanup.enter_context(_stop_on_signals())
         self.began = time.monotonic() - trainer.totals.seconds
 
     def run(self) -> Run:
+        if not self.has_work:
+            return self._report_finished_run()
         trainer, settings, last_saved = self.trainer, self.settings, time.monotonic()
         progress = self._progress()
-        worked = progress < 1
         while progress < 1:
             began = time.monotonic()
             iteration = trainer.iterate(progress, self.stop)
@@ -119,25 +123,37 @@ class _Session:
             if progress < 1 and self.world.share(checkpoint_due)[0]:
                 last_saved = now
                 self._save()
+        self._save()
         if self.monitor and progress >= 1:
             self.monitor.finish(trainer.player(), trainer.totals, self.stop)
-        if worked:
-            self._save()
-        elif self.world.is_leader:  # a crash may have come between the last checkpoint and its player
-            trainer.player().save(self.folder.player)
-        if progress < 1:
+        if self.stop.is_set() or progress < 1:
             raise Interrupted(self._status(progress))
         return self._status(progress)
 
-    def _progress(self) -> float:
-        """The share of the budget that is spent, by the leader's clock. Also reports it."""
+    def _report_finished_run(self) -> Run:
+        if self.monitor:
+            logging.getLogger("c4rl").warning(
+                f"{self.folder.path} has spent its budget, so it stays as it is; raise minutes or iterations"
+            )
+            player, path = self.trainer.player(), self.folder.player
+            saved = Player.load(path, allow_code=True).training if path.exists() else {}
+            if saved.get("iterations") != self.trainer.totals.iterations:  # a crash came before the player
+                player.save(path)
+            self.monitor.finish(player, self.trainer.totals, self.stop)
+        return self._status(1.0)
+
+    def _spent(self) -> float:
+        """The share of the budget that is spent."""
         totals, minutes, iterations = self.trainer.totals, self.settings.minutes, self.settings.iterations
-        totals.seconds = self.world.share(time.monotonic() - self.began)[0]
         by_time = totals.seconds / (60 * minutes) if minutes else 0.0
-        progress = min(1.0, max(by_time, totals.iterations / iterations if iterations else 0.0))
+        return min(1.0, max(by_time, totals.iterations / iterations if iterations else 0.0))
+
+    def _progress(self) -> float:
+        """Read the leader's clock, and report."""
+        self.trainer.totals.seconds = self.world.share(time.monotonic() - self.began)[0]
         if self.on_progress and self.world.is_leader:
-            self.on_progress(self._status(progress))
-        return progress
+            self.on_progress(self._status(self._spent()))
+        return self._spent()
 
     def _status(self, progress: float) -> Run:
         error_rate, watching = (

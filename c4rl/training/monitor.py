@@ -32,7 +32,8 @@ class _Stopped(Exception):
 
 
 class Monitor:
-    def __init__(self, settings: TrainSettings, folder: Path, totals: Totals, threads: int) -> None:
+    def __init__(self, settings: TrainSettings, folder: Path | None, totals: Totals, threads: int) -> None:
+        """With no folder, it measures and writes nothing."""
         self.settings, self.folder, self.threads = settings, folder, threads
         self.error_rate: float | None = None
         self._log = EventLog(folder, totals.iterations + 1 if totals.iterations else 0)
@@ -61,9 +62,10 @@ class Monitor:
                 self._log.image("selfplay/recent_game", picture, totals.iterations)
                 self._next_picture = began + max(_PICTURE_SECONDS, totals.seconds / 20)
         self._log.scalars(figures, totals.iterations)
-        # Until one has been timed, suppose that measuring goes at the speed of self-play.
+        # Until one has been timed, suppose that it goes at three times the speed of self-play, which shares
+        # the cores with learning and meets few positions that are quickly proven.
         work = sum(len(each.positions) for each in self._suite) * (self.settings.monitor.simulations + 2)
-        cost = self._cost or work / max(1.0, figures["speed/simulations_per_second"])
+        cost = self._cost or work / max(1.0, 3 * figures["speed/simulations_per_second"])
         allowance = self.settings.monitor.time_share * (began - self._began)
         if self.seconds + 2 * cost <= allowance:  # room for this measurement and the final one
             self._measure(player(), totals.iterations, stop)
@@ -75,6 +77,8 @@ class Monitor:
         if self._measured_at != totals.iterations:
             self._measure(player, totals.iterations, stop)
         self.seconds += time.perf_counter() - began
+        if stop.is_set():
+            return
         final = {"error_rate": self.error_rate, "minutes": totals.seconds / 60, "positions": totals.positions}
         self._log.hparams(
             {key: value for key, value, _ in self.settings.walk()}, str(self.folder), totals.iterations

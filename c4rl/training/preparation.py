@@ -1,7 +1,6 @@
 """Everything that can be refused is refused here, before any work starts or any folder is made."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import torch
 
@@ -12,18 +11,19 @@ from c4rl.game.state import STATE
 from c4rl.networks.base import build_network
 from c4rl.search.tree import forest_bytes
 from c4rl.settings import TrainSettings
-from c4rl.settings.folders import dated_folder
+from c4rl.settings.folders import dated_folder, user_path
 from c4rl.settings.machine import total_memory
 from c4rl.settings.player import BUILT_IN_NETWORKS
 from c4rl.settings.run_folder import RunFolder
 from c4rl.training.world import World
 
 _PROGRAM_BYTES = 600e6  # Python, torch and numba
+_SIZES = {"selfplay": ("groups", "games", "moves"), "learner": ("batch_size",)}
 
 
 def resolve(settings: TrainSettings) -> tuple[TrainSettings, dict[str, Array] | None]:
     """The settings that the run will use, with its folder named, and the weights that `init` asks for."""
-    folder = RunFolder(Path(settings.run_dir).expanduser() if settings.run_dir else dated_folder("train"))
+    folder = RunFolder(user_path(settings.run_dir) if settings.run_dir else dated_folder("train"))
     saved, asked = folder.saved_settings(), settings
     if saved:
         settings = settings.continuing(saved)
@@ -40,8 +40,12 @@ def resolve(settings: TrainSettings) -> tuple[TrainSettings, dict[str, Array] | 
         own_code = settings.network.name not in BUILT_IN_NETWORKS  # asked for by name, so trusted
         player = load_player(settings.init, allow_code=settings.allow_code or own_code)
         theirs = replace(settings, game=player.rules, network=player.network)
-        if not saved:  # the player's game and network are the defaults
-            settings = asked.continuing(theirs)
+        if not saved:  # the player's game and network are the defaults, with the sizes that suit them
+            trained = player.training.get("settings", {})
+            sizes = {
+                part: {key: trained[part][key] for key in keys} for part, keys in _SIZES.items() if trained
+            }
+            settings = asked.continuing(theirs.updated(sizes))
         _require_same(f"init={settings.init}", theirs, settings, "leave those settings out")
         weights = player.weights
     return replace(settings, run_dir=str(folder.path)), weights

@@ -12,7 +12,6 @@ selfplay:
 learner:
   optimizer: sgd
   learning_rate: 0.02
-  weight_decay: 0.0001
   value_loss: squared
   value_weight: 1.0
   mirror: false

@@ -11,3 +11,4 @@ selfplay:
   moves: 4
 learner:
   batch_size: 256
+  learning_rate: 0.004
