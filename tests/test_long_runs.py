@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -160,6 +161,13 @@ def test_a_run_that_has_spent_its_budget_stays_as_it_is(cli, small_run):
     done = cli("train", f"run_dir={folder}", "seed=9", "iterations=3")
     assert done.code == 0 and "raise minutes or iterations" in done.err[0]
     assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_folder_of_format_1_keeps_continuing(tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("data") / "run_format_1", tmp_path / "old")
+    before = Player.load(folder).training
+    run = c4rl.train(c4rl.TrainSettings(run_dir=folder, iterations=before["iterations"] + 1))
+    assert run.totals.positions == before["positions"] + 8 * 8 and "loss/policy" in run.figures
 
 
 def test_a_section_given_in_python_keeps_its_other_saved_values():

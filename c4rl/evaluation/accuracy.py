@@ -36,12 +36,12 @@ class Graded:
 
     @classmethod
     def join(cls, parts: Sequence["Graded"]) -> "Graded":
-        arrays = ("scores", "actions", "values", "judged", "mistaken")
+        names = ("scores", "actions", "values", "judged", "mistaken")
         return cls(
-            [moves for part in parts for moves in part.moves],
-            [position for part in parts for position in part.positions],
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in arrays),
-            next((part.first_forfeit for part in parts if part.first_forfeit), None),
+            moves=[moves for part in parts for moves in part.moves],
+            positions=[position for part in parts for position in part.positions],
+            first_forfeit=next((part.first_forfeit for part in parts if part.first_forfeit), None),
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
         )
 
 
