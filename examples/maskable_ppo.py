@@ -9,13 +9,26 @@ import time
 
 import gymnasium
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import c4rl
 from c4rl.envs import observe
 
 MODEL, SECONDS = "runs/maskable_ppo.zip", 120
+
+
+class Lines(BaseFeaturesExtractor):
+    """One 4x4 convolution sees every line of four."""
+
+    def __init__(self, space: gymnasium.Space) -> None:
+        super().__init__(space, features_dim=64 * 3 * 4)
+        self.convolution = torch.nn.Conv2d(3, 64, 4)
+
+    def forward(self, planes: torch.Tensor) -> torch.Tensor:
+        return self.convolution(planes).relu().flatten(1)
 
 
 class PpoAgent(c4rl.Agent):
@@ -28,8 +41,10 @@ class PpoAgent(c4rl.Agent):
 
 
 if __name__ == "__main__":
-    envs = make_vec_env(lambda: gymnasium.make("c4rl.envs:ConnectFour-v0", seat="random"), n_envs=32, seed=0)
-    model = MaskablePPO("MlpPolicy", envs, n_steps=64, batch_size=512, n_epochs=4, learning_rate=1e-3, seed=0)
+    envs = make_vec_env(lambda: gymnasium.make("c4rl.envs:ConnectFour-v0", seat="random"), n_envs=64, seed=0)
+    network = {"features_extractor_class": Lines, "net_arch": [64], "activation_fn": torch.nn.ReLU}
+    tuning = {"n_steps": 32, "batch_size": 512, "n_epochs": 3, "learning_rate": 2e-3, "gamma": 0.95}
+    model = MaskablePPO("MlpPolicy", envs, policy_kwargs=network, ent_coef=0.01, seed=0, **tuning)
     deadline = time.monotonic() + SECONDS
     model.learn(10**9, callback=lambda *_: time.monotonic() < deadline)
     model.save(MODEL)

@@ -71,6 +71,8 @@ def test_kaggle_json_lines():
         ("44", "1 fields where this file has 2"),
         ("4 4 5 3", "ambiguous"),
         ('"4453 -2" 1', "ambiguous"),
+        ("#N/A,1", "not a column"),
+        (",1", "moves are missing"),
         ("44 win", "not a score"),
         ("44 99", "not a score"),
         ("1212121 0", "already over"),
@@ -79,7 +81,7 @@ def test_kaggle_json_lines():
         ('{"board": ', "JSON"),
         ("4" * 500_000, "longer than"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_bad_line_is_named_and_the_others_are_kept(line, cause):
     first, bad, *rest = read(CLEAN.replace("\n", f"\n{line}\n", 1))
@@ -96,7 +98,8 @@ def test_a_score_for_a_full_column_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("3342\n330\n06\n", "0-based"), (b"PK\x03\x04\x14\0\0\0", "not a text file")]
+    ("content", "cause"),
+    [("3342\n330\n06\n", "0-based"), ("[\n{}]", "JSON Lines"), (b"PK\x03\x04\x14\0\0\0", "not a text file")],
 )
 def test_some_files_are_refused_whole(content, cause):
     with pytest.raises(UserError, match=cause):

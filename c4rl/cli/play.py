@@ -1,5 +1,6 @@
 """`c4rl play`."""
 
+import re
 import secrets
 from dataclasses import asdict
 
@@ -112,7 +113,8 @@ class _Session:
                         raise UserError("one move at a time")
                     return position.play(actions[0])
                 except UserError as error:
-                    self.console.print(f"Not possible: {str(error).removeprefix('move 1 ')}.")
+                    reason = re.sub(r"^move 1 \((.*?)\) is", r"\1 is", str(error))
+                    self.console.print(f"Not possible: {reason}.")
 
     def _undo(self, position: Position, seat: int) -> Position:
         earlier = [each for each in replay(position)[:-1] if each.to_move == seat]

@@ -40,7 +40,7 @@ def run(settings: SolveSettings) -> int:
                 if problem:
                     print(f"line {entry.line}: {problem}", file=sys.stderr)
                     problems += 1
-    if settings.verify and not labelled:
+    if settings.verify and not labelled and not problems:
         raise UserError(NO_LABELS)
     return 1 if problems else 0
 

@@ -21,6 +21,7 @@ _FULL = ("x", "-", "", "-99", "-1000", "none", "null", "nan")  # how files mark 
 _UNKNOWN = ("?", "unknown")
 _MOVES_HEADING = re.compile(r"(moves?|positions?|pos|seq|sequence|move[ _-]?(string|sequence|list))")
 _SCORE_HEADING = re.compile(r"(score|value|eval|evaluation)")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])|//")  # a spreadsheet's #N/A or #VALUE! is a bad field
 _PUNCTUATION = str.maketrans("\u2212\u2013\u2014", "---", "\ufeff\u200b\x1a")
 
 
@@ -62,6 +63,10 @@ def read_positions(stream: io.BufferedIOBase, rules: Rules) -> Iterator[list[Ent
         lines = [(seen + i, text) for i, raw in enumerate(batch, start=1) if (text := _clean(raw))]
         seen += len(batch)
         if layout is None:
+            if lines and lines[0][1].startswith("["):
+                raise UserError(
+                    "this looks like one JSON array; save it as JSON Lines, an object on each line"
+                )
             found, lines = _split_header(lines, rules)
             header = found or header
             if not lines:
@@ -88,7 +93,7 @@ def _clean(line: str) -> str:
     line = line.translate(_PUNCTUATION).strip(" ")
     if line.lstrip().startswith("{"):
         return line.strip()
-    line = re.split(r"#|//", line, maxsplit=1)[0].rstrip(" ")
+    line = _COMMENT.split(line, maxsplit=1)[0].rstrip(" ")
     return line if line.strip(' \t,;"') and not re.fullmatch(r"sep=.", line) else ""
 
 
@@ -194,6 +199,8 @@ def _read_fields(number: int, fields: list[str], layout: _Layout, rules: Rules) 
     )
     if re.fullmatch(r"\d[.,]\d*e\+?\d+", text):
         raise UserError(f"a spreadsheet has rounded the moves to {text}; format that column as text")
+    if not text:
+        raise UserError("the moves are missing; write - for the empty board")
     if re.search(r"\S\s+-\d", text):
         raise UserError("ambiguous: the moves and a score may be in one pair of quotes; remove the quotes")
     actions = parse_moves(text, rules)
