@@ -20,6 +20,5 @@ if __name__ == "__main__":
         wins += ours.reward == 1
         statuses.add(ours.status)
         least_overage = min(least_overage, ours.observation.remainingOverageTime)
-    print(
-        f"{wins} wins in {GAMES} games; statuses {sorted(statuses)}; at least {least_overage:.0f} s of overage left"
-    )
+    print(f"{wins} wins in {GAMES} games, with the statuses {sorted(statuses)}")
+    print(f"at least {least_overage:.0f} s of overage were left")
