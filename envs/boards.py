@@ -16,13 +16,12 @@ from c4rl.game.moves import play_all
 from c4rl.game.picture import draw_picture
 from c4rl.game.planes import planes_shape
 from c4rl.game.position import positions_of
-from c4rl.game.state import ONGOING, STATE, State
+from c4rl.game.state import ONGOING
 
 from .kernels import AGENT, ANY_SEAT, BOARD, NOBODY, RANDOM, draw_seeds, show_all, step_all
 
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 _SEATS = {"first": 0, "second": 1, "random": ANY_SEAT}
-_STATE_FIELDS = list(State._fields)
 
 
 def make_rules(rules: Rules | None, changes: Mapping[str, Any]) -> Rules:
@@ -77,6 +76,10 @@ class Boards:
         self._planes_shape, self._masks_shape = (count, *planes_shape(rules)), (count, rules.num_actions)
         self.masks = np.zeros(self._masks_shape, np.int8)
 
+    @property
+    def states(self) -> Array:
+        return self.boards["state"]
+
     def spaces(self) -> tuple[spaces.Box, spaces.Discrete[Any]]:
         return spaces.Box(0, 1, planes_shape(self.rules), np.float32), spaces.Discrete(self.rules.num_actions)
 
@@ -95,10 +98,10 @@ class Boards:
                 self._rngs[index] = new_rng(seed)[0]
         if self.agent and seeds[0] is not None:
             self.agent.reseed(seeds[0])
-        self.boards[_STATE_FIELDS][fresh] = tuple(start.state)
+        self.states[fresh] = tuple(start.state)
         planes = self._show(fresh)
         planes = self._ask_agent(planes) if self.agent else planes
-        if (self.boards["winner"][fresh] != ONGOING).any():
+        if (self.states["winner"][fresh] != ONGOING).any():
             raise UserError(
                 "the opponent ended the game before your first move; take the seat that is to move"
             )
@@ -113,7 +116,7 @@ class Boards:
         return self._ask_agent(planes) if self.agent else planes
 
     def positions(self) -> list[Position]:
-        return positions_of(self.rules, self.boards[_STATE_FIELDS])
+        return positions_of(self.rules, self.states)
 
     def close(self) -> None:
         if self.agent and self._owns_agent:
@@ -127,17 +130,18 @@ class Boards:
     def _ask_agent(self, planes: Array) -> Array:
         """The opponent moves on all boards at once, and again where it is still its turn, as in Pop 10."""
         boards = self.boards
-        while self.agent and len(
-            turns := np.flatnonzero((boards["winner"] == ONGOING) & (boards["mover"] != boards["seat"]))
-        ):
-            states, seeds = boards[_STATE_FIELDS][turns].astype(STATE), np.empty(len(turns), np.int64)
+        while self.agent:
+            waiting = (self.states["winner"] == ONGOING) & (self.states["mover"] != boards["seat"])
+            if len(turns := np.flatnonzero(waiting)) == 0:
+                break
+            states, seeds = self.states[turns], np.empty(len(turns), np.int64)
             draw_seeds(self._rngs, turns, seeds)
             play_all(self.game, states, self.agent.choose(self.rules, states, seeds))
-            boards[_STATE_FIELDS][turns] = states
+            self.states[turns] = states
             planes = self._show(np.zeros(len(boards), bool))
         return planes
 
     def _refuse_illegal(self, actions: Array) -> None:
         legal = (self.masks * (np.arange(self.game.actions) == actions[:, None])).any(axis=1)
-        for index in np.flatnonzero(~legal & (self.boards["winner"] == ONGOING)):
+        for index in np.flatnonzero(~legal & (self.states["winner"] == ONGOING)):
             self.positions()[index].play(actions[index])  # raises, and says why

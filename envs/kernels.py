@@ -14,7 +14,7 @@ ANY_SEAT = 2
 
 BOARD = np.dtype(
     [
-        *STATE.descr,
+        ("state", STATE),
         ("seat", "i1"),  # whom the reward is for
         ("seating", "i1"),  # 0, 1 or ANY_SEAT
         ("opponent", "i1"),
@@ -46,7 +46,7 @@ def _act(game: Game, board: Record, state: State, action: int) -> State:
 def _reply_and_show(game: Game, board: Record, state: State, rng: Array, planes: Array, mask: Array) -> None:
     while board.opponent == RANDOM and state.winner == ONGOING and state.mover != board.seat:
         state = play(game, state, random_member(rng, legal_actions(game, state)))
-    store(board, state)
+    store(board.state, state)
     board.reward = 0 if state.winner == ONGOING else outcome(state, board.seat)
     legal = legal_actions(game, state)
     for action in range(game.actions):
@@ -61,7 +61,7 @@ def _reply_and_show(game: Game, board: Record, state: State, rng: Array, planes:
 def step_all(game: Game, boards: Array, rngs: Array, actions: Array, planes: Array, masks: Array) -> None:
     """Make each action. A board whose game is over ignores its action and starts anew."""
     for i in range(len(boards)):
-        board, state, rng = boards[i], load(boards[i]), rngs[i : i + 1]
+        board, state, rng = boards[i], load(boards[i].state), rngs[i : i + 1]
         state = _act(game, board, state, actions[i]) if state.winner == ONGOING else _begin(board, START, rng)
         _reply_and_show(game, board, state, rng, planes[i], masks[i])
 
@@ -70,7 +70,7 @@ def step_all(game: Game, boards: Array, rngs: Array, actions: Array, planes: Arr
 def show_all(game: Game, boards: Array, rngs: Array, fresh: Array, planes: Array, masks: Array) -> None:
     """Observe the boards as they are, after seating the players at those that are `fresh`."""
     for i in range(len(boards)):
-        board, state, rng = boards[i], load(boards[i]), rngs[i : i + 1]
+        board, state, rng = boards[i], load(boards[i].state), rngs[i : i + 1]
         _reply_and_show(
             game, board, _begin(board, state, rng) if fresh[i] else state, rng, planes[i], masks[i]
         )

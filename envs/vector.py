@@ -68,7 +68,7 @@ class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):
             )
         planes, boards = self._boards.step(np.ascontiguousarray(actions, np.int64)), self._boards.boards
         rewards, truncated = boards["reward"].astype(np.float64), np.zeros(self.num_envs, bool)
-        return planes, rewards, boards["winner"] != ONGOING, truncated, self._info()
+        return planes, rewards, boards["state"]["winner"] != ONGOING, truncated, self._info()
 
     def action_masks(self) -> Array:
         return self._boards.masks.astype(bool)
@@ -84,6 +84,6 @@ class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):
         if self.render_mode == "human":
             self.render()
         boards = self._boards.boards
-        info = {"action_mask": self._boards.masks.copy(), "to_move": boards["mover"].astype(np.int64)}
+        info = {"action_mask": self._boards.masks.copy(), "to_move": boards["state"]["mover"].astype(np.int64)}
         info["illegal_action"] = boards["illegal"].copy()
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
