@@ -42,6 +42,7 @@ def test_the_textbook_preset_learns(cli):
         "selfplay.games=64",
         "selfplay.moves=8",
         "search.simulations=16",
+        "learner.reuse=3",
     ]
     done = cli(
         "train",

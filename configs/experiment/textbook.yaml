@@ -5,11 +5,13 @@ defaults:
   - override /search: textbook
 
 selfplay:
+  games: 64
   opening_plies: 0
   policy_target: visits
   value_target: outcome
   resign_share: 0.0
 learner:
+  reuse: 12
   optimizer: sgd
   learning_rate: 0.02
   value_loss: squared
