@@ -14,7 +14,7 @@ from c4rl.game import Position, Rules
 from c4rl.game.bitboard import game_of
 from c4rl.game.moves import play_all
 from c4rl.game.picture import draw_picture
-from c4rl.game.planes import planes_shape
+from c4rl.game.planes import cell_bits, planes_shape
 from c4rl.game.position import positions_of
 from c4rl.game.state import ONGOING
 
@@ -39,7 +39,9 @@ def check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
 
 def start_position(options: Mapping[str, Any] | None, rules: Rules) -> Position:
     """The position that `reset(options=...)` asks for: "moves" as text, or a "position"."""
-    given = (options or {}).get("position", (options or {}).get("moves", ""))
+    if not options:
+        return Position(rules)
+    given = options.get("position", options.get("moves", ""))
     start = given if isinstance(given, Position) else Position.from_moves(given, rules)
     if start.rules != rules or start.is_over:
         raise UserError(f"the start position must be an unfinished game of {rules}")
@@ -62,6 +64,7 @@ class Boards:
         check_choice("seat", seat, list(_SEATS))
         check_choice("illegal", illegal, ["lose", "raise"])
         self.rules, self.game, self.strict = rules, game_of(rules), illegal == "raise"
+        self._bits, self._every = cell_bits(rules), np.ones(count, bool)
         self.agent, self._owns_agent = None, False
         if opponent is not None and opponent != "random":
             from c4rl.agents import load_agent
@@ -88,7 +91,7 @@ class Boards:
         for key in (options or {}).keys() - {"moves", "position", "reset_mask"}:
             raise UserError(f"unknown reset option {brief(key)}; give moves or position")
         start = start_position(options, self.rules)
-        fresh = np.asarray((options or {}).get("reset_mask", np.ones(len(self.boards))), bool)
+        fresh = np.asarray((options or {}).get("reset_mask", self._every), bool)
         if fresh.shape != self.boards.shape or len(seeds) != len(self.boards):
             raise UserError(
                 f"give one seed and one reset_mask item for each of the {len(self.boards)} boards"
@@ -101,7 +104,7 @@ class Boards:
         self.states[fresh] = tuple(start.state)
         planes = self._show(fresh)
         planes = self._ask_agent(planes) if self.agent else planes
-        if (self.states["winner"][fresh] != ONGOING).any():
+        if np.count_nonzero(self.states["winner"][fresh] != ONGOING):
             raise UserError(
                 "the opponent ended the game before your first move; take the seat that is to move"
             )
@@ -112,7 +115,7 @@ class Boards:
         if self.strict:
             self._refuse_illegal(actions)
         planes, self.masks = np.empty(self._planes_shape, np.float32), np.empty(self._masks_shape, np.int8)
-        step_all(self.game, self.boards, self._rngs, actions, planes, self.masks)
+        step_all(self.game, self._bits, self.boards, self._rngs, actions, planes, self.masks)
         return self._ask_agent(planes) if self.agent else planes
 
     def positions(self) -> list[Position]:
@@ -124,7 +127,7 @@ class Boards:
 
     def _show(self, fresh: Array) -> Array:
         planes, self.masks = np.empty(self._planes_shape, np.float32), np.empty(self._masks_shape, np.int8)
-        show_all(self.game, self.boards, self._rngs, fresh, planes, self.masks)
+        show_all(self.game, self._bits, self.boards, self._rngs, fresh, planes, self.masks)
         return planes
 
     def _ask_agent(self, planes: Array) -> Array:
@@ -138,7 +141,7 @@ class Boards:
             draw_seeds(self._rngs, turns, seeds)
             play_all(self.game, states, self.agent.choose(self.rules, states, seeds))
             self.states[turns] = states
-            planes = self._show(np.zeros(len(boards), bool))
+            planes = self._show(~self._every)
         return planes
 
     def _refuse_illegal(self, actions: Array) -> None:

@@ -43,7 +43,9 @@ def _act(game: Game, board: Record, state: State, action: int) -> State:
 
 
 @inline
-def _reply_and_show(game: Game, board: Record, state: State, rng: Array, planes: Array, mask: Array) -> None:
+def _reply_and_show(
+    game: Game, bits: Array, board: Record, state: State, rng: Array, planes: Array, mask: Array
+) -> None:
     while board.opponent == RANDOM and state.winner == ONGOING and state.mover != board.seat:
         state = play(game, state, random_member(rng, legal_actions(game, state)))
     store(board.state, state)
@@ -54,25 +56,29 @@ def _reply_and_show(game: Game, board: Record, state: State, rng: Array, planes:
     mine, theirs, ply, mover, winner, my_kept, their_kept, hand = state
     if board.opponent != NOBODY and mover != board.seat:  # the game ended on the player's own move
         state = State(theirs, mine, ply, 1 - mover, winner, their_kept, my_kept, hand)
-    draw_planes(game, state, planes)
+    draw_planes(game, bits, state, planes)
 
 
 @kernel
-def step_all(game: Game, boards: Array, rngs: Array, actions: Array, planes: Array, masks: Array) -> None:
+def step_all(
+    game: Game, bits: Array, boards: Array, rngs: Array, actions: Array, planes: Array, masks: Array
+) -> None:
     """Make each action. A board whose game is over ignores its action and starts anew."""
     for i in range(len(boards)):
         board, state, rng = boards[i], load(boards[i].state), rngs[i : i + 1]
         state = _act(game, board, state, actions[i]) if state.winner == ONGOING else _begin(board, START, rng)
-        _reply_and_show(game, board, state, rng, planes[i], masks[i])
+        _reply_and_show(game, bits, board, state, rng, planes[i], masks[i])
 
 
 @kernel
-def show_all(game: Game, boards: Array, rngs: Array, fresh: Array, planes: Array, masks: Array) -> None:
+def show_all(
+    game: Game, bits: Array, boards: Array, rngs: Array, fresh: Array, planes: Array, masks: Array
+) -> None:
     """Observe the boards as they are, after seating the players at those that are `fresh`."""
     for i in range(len(boards)):
         board, state, rng = boards[i], load(boards[i].state), rngs[i : i + 1]
         _reply_and_show(
-            game, board, _begin(board, state, rng) if fresh[i] else state, rng, planes[i], masks[i]
+            game, bits, board, _begin(board, state, rng) if fresh[i] else state, rng, planes[i], masks[i]
         )
 
 

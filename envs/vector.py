@@ -84,6 +84,9 @@ class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):
         if self.render_mode == "human":
             self.render()
         boards = self._boards.boards
-        info = {"action_mask": self._boards.masks.copy(), "to_move": boards["state"]["mover"].astype(np.int64)}
+        info = {
+            "action_mask": self._boards.masks.copy(),
+            "to_move": boards["state"]["mover"].astype(np.int64),
+        }
         info["illegal_action"] = boards["illegal"].copy()
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}

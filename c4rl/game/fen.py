@@ -11,7 +11,8 @@ import numpy as np
 
 from c4rl.errors import UserError
 from c4rl.game.moves import DISCS_TO_WIN
-from c4rl.game.position import Position, cell_bits
+from c4rl.game.planes import cell_bits
+from c4rl.game.position import Position
 from c4rl.game.state import DRAWN, ONGOING, State
 from c4rl.game.threats import winning_cells
 from c4rl.settings.rules import Rules

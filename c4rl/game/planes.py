@@ -3,6 +3,8 @@
 They are the environments' observations, the ResNet's input and an ONNX model's input.
 """
 
+from functools import cache
+
 import numpy as np
 
 from c4rl.compiled import Array, inline, kernel
@@ -15,6 +17,12 @@ MINE, THEIRS, FIRST_PLAYER, CLOCK, MY_KEPT, THEIR_KEPT, HAND = range(7)
 _PLANES = {"classic": FIRST_PLAYER + 1, "popout": CLOCK + 1, "pop10": HAND + 1}
 
 
+@cache
+def cell_bits(rules: Rules) -> Array:
+    """The bit index of each cell, as (height, width) with the top row first."""
+    return np.arange(rules.height)[::-1, None] + np.arange(rules.width) * (rules.height + 1)
+
+
 def planes_shape(rules: Rules) -> tuple[int, int, int]:
     return _PLANES[rules.variant], rules.height, rules.width
 
@@ -22,20 +30,18 @@ def planes_shape(rules: Rules) -> tuple[int, int, int]:
 def to_planes(rules: Rules, states: Array) -> Array:
     """float32 (states, planes, height, width), with values from 0 to 1."""
     planes = np.empty((len(states), *planes_shape(rules)), np.float32)
-    _draw_all(game_of(rules), states, planes)
+    _draw_all(game_of(rules), cell_bits(rules), states, planes)
     return planes
 
 
 @inline
-def draw_planes(game: Game, state: State, planes: Array) -> None:
-    for row in range(game.height):
-        mine, theirs = state.mine >> (game.height - 1 - row), state.theirs >> (game.height - 1 - row)
-        for column in range(game.width):
-            planes[MINE, row, column] = mine & 1
-            planes[THEIRS, row, column] = theirs & 1
-            planes[FIRST_PLAYER, row, column] = 1 - state.mover
-            mine >>= game.height + 1
-            theirs >>= game.height + 1
+def draw_planes(game: Game, bits: Array, state: State, planes: Array) -> None:
+    """`bits` is `cell_bits`. Flat loops over it compile to SIMD."""
+    mine, theirs, first = planes[MINE].flat, planes[THEIRS].flat, planes[FIRST_PLAYER].flat
+    for cell in range(bits.size):
+        mine[cell] = state.mine >> bits.flat[cell] & 1 != 0
+        theirs[cell] = state.theirs >> bits.flat[cell] & 1 != 0
+        first[cell] = state.mover == 0
     if game.variant != CLASSIC:
         planes[CLOCK] = state.ply / game.max_plies
     if game.variant == POP10:
@@ -47,6 +53,6 @@ def draw_planes(game: Game, state: State, planes: Array) -> None:
 
 
 @kernel
-def _draw_all(game: Game, states: Array, planes: Array) -> None:
+def _draw_all(game: Game, bits: Array, states: Array, planes: Array) -> None:
     for i in range(len(states)):
-        draw_planes(game, load(states[i]), planes[i])
+        draw_planes(game, bits, load(states[i]), planes[i])

@@ -3,7 +3,6 @@
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,17 +13,11 @@ from c4rl.game.bitboard import game_of
 from c4rl.game.history import find_moves
 from c4rl.game.moves import legal_actions, play
 from c4rl.game.notation import format_action, format_moves, parse_moves
-from c4rl.game.planes import to_planes
+from c4rl.game.planes import cell_bits, to_planes
 from c4rl.game.state import DRAWN, ONGOING, START, State, pack
 from c4rl.settings.rules import Rules
 
 STANDARD = Rules()
-
-
-@cache
-def cell_bits(rules: Rules) -> Array:
-    """The bit index of each cell, as (height, width) with the top row first."""
-    return np.arange(rules.height)[::-1, None] + np.arange(rules.width) * (rules.height + 1)
 
 
 def positions_of(rules: Rules, states: Array) -> list["Position"]:
