@@ -25,7 +25,7 @@ def ours(name: str, simulations: int) -> tuple[float, float]:
     """Simulations and network evaluations a second."""
     player, harvests = load_player(name), []
     settings = TrainSettings(network=player.network, search={"simulations": simulations})
-    evaluator, stop = player.evaluator(), threading.Event()
+    evaluator, stop = player.evaluator(rounded=True), threading.Event()
     groups = [SelfPlay(settings, evaluator, (seed,)) for seed in range(settings.selfplay.groups)]
     with ThreadPoolExecutor(usable_cores()) as pool:
 

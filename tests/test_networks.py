@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from reference import random_game, random_positions
 import c4rl
 from c4rl import Position, Rules, UserError
 from c4rl.game.state import pack
-from c4rl.networks.base import build_network
+from c4rl.networks.base import build_network, weights_of
 from c4rl.networks.features import layout_of, to_features
 from c4rl.networks.player import Player
 
@@ -31,6 +32,17 @@ def test_evaluators_match_torch(rules, name):
     expected = torch_outputs(player, states)
     assert expected.std(axis=0).min() > 1e-4
     np.testing.assert_allclose(player.evaluator(fixed_batch=16)(states), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("width", [8, 64, 96, 128])
+def test_rounded_weights_match_torch_with_bfloat16_weights(width):
+    settings, states = c4rl.NetworkSettings(width=width), pack(p.state for p in random_positions(SMALL, 20))
+    weights = weights_of(build_network(SMALL, settings))
+    player = Player(SMALL, settings, c4rl.SearchSettings(), weights)
+    rounded = {key: torch.tensor(value).bfloat16().float().numpy() for key, value in weights.items()}
+    expected = torch_outputs(replace(player, weights=rounded), states)
+    assert np.abs(expected - torch_outputs(player, states)).max() > 2e-5
+    np.testing.assert_allclose(player.evaluator(rounded=True)(states), expected, atol=2e-6)
 
 
 def test_the_compiled_embedding_gradient_matches_torch():

@@ -17,11 +17,18 @@ from c4rl.compiled.declare import Array, inline, instruction
 
 STRIP = 32  # a table's rows are padded to a multiple of this many floats
 _CACHE_LINE = 64
+_HIGH_HALF = 0xFFFF0000  # the bits of a float32 that bfloat16 keeps
 
 
-def _strip_adder(floats: int) -> Callable[..., None]:
-    """`add_rows` for the columns from `start` to `start + floats`."""
-    vector, index = ir.VectorType(ir.FloatType(), floats), ir.IntType(32)
+def _strip_adder(entries: int, *, pairs: bool) -> Callable[..., None]:
+    """`add_rows` for the table's columns from `start` to `start + entries`."""
+    index = ir.IntType(32)
+    vector, words = ir.VectorType(ir.FloatType(), entries), ir.VectorType(index, entries)
+
+    def unpack(builder: Any, values: Any) -> list[Any]:
+        bits = builder.bitcast(values, words)
+        halves = builder.and_(bits, words(_HIGH_HALF)), builder.shl(bits, words(16))
+        return [builder.bitcast(half, vector) for half in halves]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         total, table, rows, weights = (
@@ -32,18 +39,21 @@ def _strip_adder(floats: int) -> Callable[..., None]:
         stride = builder.extract_value(table.shape, 1)
 
         def strip(data: Any, offset: Any) -> Any:
-            return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+            return builder.bitcast(builder.gep(data, [builder.add(offset, start)]), vector.as_pointer())
 
-        sums = cgutils.alloca_once_value(builder, builder.load(strip(total.data, start), align=4))
+        targets = [strip(total.data, offset) for offset in [count.type(0), *[stride] * pairs]]
+        sums = [cgutils.alloca_once_value(builder, builder.load(target, align=4)) for target in targets]
         with cgutils.for_range(builder, count) as loop:
             row = builder.sext(builder.load(builder.gep(rows.data, [loop.index])), count.type)
-            values = builder.load(strip(table.data, builder.add(builder.mul(row, stride), start)), align=4)
+            stored = builder.load(strip(table.data, builder.mul(row, stride)), align=4)
             weight = builder.load(builder.gep(weights.data, [loop.index]))
             first = builder.insert_element(vector(ir.Undefined), weight, index(0))
-            everywhere = builder.shuffle_vector(first, first, ir.VectorType(index, floats)(None))
-            product = builder.fmul(values, everywhere, flags=["contract"])
-            builder.store(builder.fadd(builder.load(sums), product, flags=["contract"]), sums)
-        builder.store(builder.load(sums), strip(total.data, start), align=4)
+            everywhere = builder.shuffle_vector(first, first, words(None))
+            for each, values in zip(sums, unpack(builder, stored) if pairs else [stored], strict=True):
+                product = builder.fmul(values, everywhere, flags=["contract"])
+                builder.store(builder.fadd(builder.load(each), product, flags=["contract"]), each)
+        for each, target in zip(sums, targets, strict=True):
+            builder.store(builder.load(each), target, align=4)
 
     def typer(typing: Any, total: Any, table: Any, rows: Any, weights: Any, count: Any, start: Any) -> Any:
         return types.void(total, table, rows, weights, types.int64, types.int64), generate
@@ -65,7 +75,8 @@ def positives(typing: Any, values: Any, start: Any) -> Any:
     return types.int64(values, types.int64), generate
 
 
-_add_narrow, _add_wide = _strip_adder(STRIP), _strip_adder(2 * STRIP)
+_add_narrow, _add_wide = (_strip_adder(entries, pairs=False) for entries in (STRIP, 2 * STRIP))
+_add_narrow_pairs, _add_wide_pairs = (_strip_adder(entries, pairs=True) for entries in (STRIP // 2, STRIP))
 
 
 @inline
@@ -83,12 +94,36 @@ def add_rows(total: Array, table: Array, rows: Array, weights: Array, count: int
             total[column] += weights[i] * table[rows[i], column]
 
 
+@inline
+def add_paired_rows(total: Array, table: Array, rows: Array, weights: Array, count: int) -> None:
+    """`add_rows` for a table that `paired` made."""
+    width, start = table.shape[1], 0
+    while start + STRIP <= width:
+        _add_wide_pairs(total, table, rows, weights, count, start)
+        start += STRIP
+    if start < width:
+        _add_narrow_pairs(total, table, rows, weights, count, start)
+
+
 def padded(table: Array) -> Array:
     """A float32 copy whose rows are whole strips and begin on cache lines."""
-    shape = (*table.shape[:-1], -(-table.shape[-1] // STRIP) * STRIP)
+    copy = _aligned_zeros((*table.shape[:-1], -(-table.shape[-1] // STRIP) * STRIP))
+    copy[..., : table.shape[-1]] = table
+    return copy
+
+
+def paired(table: Array) -> Array:
+    """`padded` in half the memory: each entry holds two bfloat16, one from each half of the row."""
+    rounded = padded(table).view(np.uint32)
+    rounded += 0x7FFF + (rounded >> 16 & 1)  # to the nearest, and ties to even
+    left, right = np.split(rounded, 2, axis=-1)
+    pairs = _aligned_zeros(left.shape)
+    pairs.view(np.uint32)[:] = left & _HIGH_HALF | right >> 16
+    return pairs
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> Array:
     size = int(np.prod(shape))
     memory = np.zeros(size + _CACHE_LINE, np.float32)
     skip = -memory.ctypes.data % _CACHE_LINE // memory.itemsize
-    copy = memory[skip : skip + size].reshape(shape)
-    copy[..., : table.shape[-1]] = table
-    return copy
+    return memory[skip : skip + size].reshape(shape)

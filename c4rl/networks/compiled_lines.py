@@ -6,7 +6,7 @@ import numpy as np
 
 from c4rl.compiled import Array, inline, kernel
 from c4rl.compiled.bits import lowest_index
-from c4rl.compiled.rows import STRIP, add_rows, padded, positives
+from c4rl.compiled.rows import STRIP, add_paired_rows, add_rows, padded, paired, positives
 from c4rl.errors import UserError
 from c4rl.game.bitboard import Game, game_of
 from c4rl.game.state import State, load
@@ -32,9 +32,14 @@ class Scratch(NamedTuple):
 
 
 class CompiledLines:
-    """An `Evaluator` that search can also call from inside compiled code."""
+    """An `Evaluator` that search can also call from inside compiled code.
 
-    def __init__(self, rules: Rules, settings: NetworkSettings, weights: dict[str, Array]) -> None:
+    `rounded` keeps the weights as bfloat16, so that more of them stay in the processor's cache.
+    """
+
+    def __init__(
+        self, rules: Rules, settings: NetworkSettings, weights: dict[str, Array], *, rounded: bool = False
+    ) -> None:
         self.game, self.layout = game_of(rules), layout_of(rules)
         width, layers = settings.width, [f"layers.{i}" for i in range(2 * settings.blocks)]
         shapes: dict[str, tuple[int, ...]] = {"embeddings": (self.layout.rows, width)}
@@ -48,18 +53,26 @@ class CompiledLines:
             return np.vstack([weights[f"{name}.weight"].T, weights[f"{name}.bias"]])
 
         stacked = np.array([with_bias(name) for name in layers]).reshape(-1, width + 1, width)
-        self.weights = Weights(padded(weights["embeddings"]), padded(stacked), padded(with_bias("head")))
+        tables = weights["embeddings"], stacked, with_bias("head")
+        self.weights, self._width = Weights(*map(paired if rounded else padded, tables)), width
 
     def new_scratch(self) -> Scratch:
-        width = self.weights.embeddings.shape[1]
-        size = max(self.layout.most, width + 1)
-        sizes = (size, size, width, width, self.game.actions + 1)
+        size = max(self.layout.most, self._width + 1)
+        sizes = (size, size, self._width, self._width, self.game.actions + 1)
         return Scratch(np.zeros(size, np.int32), *(padded(np.ones(each)) for each in sizes))
 
     def __call__(self, states: Array) -> Array:
         outputs = np.empty((len(states), self.game.actions + 1), np.float32)
         _forward_all(self.game, self.layout, self.weights, self.new_scratch(), states, outputs)
         return outputs
+
+
+@inline
+def _add(total: Array, table: Array, rows: Array, scales: Array, count: int) -> None:
+    if table.shape[1] == len(total):
+        add_rows(total, table, rows, scales, count)
+    else:
+        add_paired_rows(total, table, rows, scales, count)
 
 
 @inline
@@ -76,7 +89,7 @@ def _add_layer(total: Array, layer: Array, inputs: Array, scratch: Scratch) -> N
             count += np.uint64(1)
             active &= active - 1
     scratch.rows[count], scratch.scales[count] = bias, 1
-    add_rows(total, layer, scratch.rows, scratch.scales, np.int64(count) + 1)  # type: ignore[arg-type]
+    _add(total, layer, scratch.rows, scratch.scales, np.int64(count) + 1)  # type: ignore[arg-type]
 
 
 @inline
@@ -85,7 +98,7 @@ def forward(game: Game, layout: Layout, weights: Weights, scratch: Scratch, stat
     hidden, inner, output = scratch.hidden, scratch.inner, scratch.output
     count = list_features(game, layout, state, scratch.rows)
     hidden[:] = 0
-    add_rows(hidden, weights.embeddings, scratch.rows, scratch.ones, count)
+    _add(hidden, weights.embeddings, scratch.rows, scratch.ones, count)
     for first in range(0, len(weights.layers), 2):
         inner[:] = 0
         _add_layer(inner, weights.layers[first], hidden, scratch)

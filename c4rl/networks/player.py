@@ -32,10 +32,12 @@ class Player:
     weights: dict[str, Array] = field(repr=False)
     training: dict[str, Any] = field(default_factory=dict)  # its settings, seed and cost
 
-    def evaluator(self, device: str = "cpu", fixed_batch: int | None = None) -> Evaluator:
-        """The fastest way to run this network on `device`."""
+    def evaluator(
+        self, device: str = "cpu", fixed_batch: int | None = None, *, rounded: bool = False
+    ) -> Evaluator:
+        """The fastest way to run this network on `device`. `rounded` allows bfloat16 weights on the CPU."""
         if self.network.name == "lines" and device == "cpu":
-            return CompiledLines(self.rules, self.network, self.weights)
+            return CompiledLines(self.rules, self.network, self.weights, rounded=rounded)
         from c4rl.networks.base import build_network
         from c4rl.networks.torch_evaluator import TorchEvaluator
 

@@ -12,7 +12,7 @@ from c4rl.settings.fields import Settings, setting
 
 BUILT_IN_NETWORKS = ("lines", "resnet")
 MOST_SIMULATIONS = 2_000_000  # a tree of this size takes about 400 MB
-MATCH_SEARCH = {"algorithm": "puct", "simulations": 600, "cache_bits": 17}  # what changes after training
+MATCH_SEARCH = {"algorithm": "puct", "simulations": 600}  # what changes after training
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class SearchSettings(Settings):
     noise_alpha: float = setting(1.0, "PUCT self-play: concentration of that noise", low=0.01)
     q_scale: float = setting(0.4, "improved policy: logits gain (50 + most visits) * q_scale * Q", above=0)
     prior_temperature: float = setting(1.75, "the network's logits are divided by this", low=0.1, high=10)
-    cache_bits: int = setting(15, "the evaluation cache holds 2**cache_bits positions", low=0, high=26)
+    cache_bits: int = setting(17, "the evaluation cache holds 2**cache_bits positions", low=0, high=26)
 
     def with_config(self, name: str) -> "SearchSettings":
         """These settings under one of the files in configs/search."""

@@ -178,7 +178,7 @@ class Trainer:
                 group.restore(saved)
 
     def _evaluator(self) -> Evaluator:
-        return self.player().evaluator(str(self.world.device))
+        return self.player().evaluator(str(self.world.device), rounded=True)
 
     def _new_groups(self) -> list[SelfPlay]:
         seed, evaluator = (self.settings.seed, self.world.rank, self.totals.iterations), self._evaluator()
