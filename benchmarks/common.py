@@ -2,6 +2,7 @@
 
 import platform
 import re
+import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -35,3 +36,9 @@ def rate(work: Callable[[], float], seconds: float) -> float:
     while (elapsed := time.perf_counter() - began) < seconds:
         done += work()
     return done / elapsed
+
+
+def in_turns(measures: dict[str, Callable[[], float]], rounds: int = 3) -> dict[str, float]:
+    """The median of each measure. They take turns, so that a slow spell of the machine falls on all."""
+    taken = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
+    return {name: statistics.median(each[name] for each in taken) for name in measures}

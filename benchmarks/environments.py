@@ -8,7 +8,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from common import describe_machine, rate
+from common import describe_machine, in_turns, rate
 
 BOARDS, SECONDS = 1024, 3.0
 NAME = "c4rl.envs:ConnectFour-v0"
@@ -82,8 +82,9 @@ def pgx_vector() -> float:
 
 if __name__ == "__main__":
     describe_machine()
-    for title, ours, name, theirs in (
-        ("one board", single(), "PettingZoo", pettingzoo()),
-        (f"{BOARDS} boards", vector(), "pgx", pgx_vector()),
+    for title, ours, peer, theirs in (
+        ("one board", single, "PettingZoo", pettingzoo),
+        (f"{BOARDS} boards", vector, "pgx", pgx_vector),
     ):
-        print(f"{title}: c4rl {ours:,.0f} steps/s; {name} {theirs:,.0f}; {ours / theirs:.1f}x")
+        speed, peer_speed = in_turns({"c4rl": ours, peer: theirs}).values()
+        print(f"{title}: c4rl {speed:,.0f} steps/s; {peer} {peer_speed:,.0f}; {speed / peer_speed:.1f}x")

@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from common import describe_machine
+from common import describe_machine, in_turns
 
 from c4rl.networks.player import Player
 
@@ -22,5 +23,5 @@ def simulations_a_second(ranks: int) -> float:
 
 if __name__ == "__main__":
     describe_machine()
-    one, two = simulations_a_second(1), simulations_a_second(2)
+    one, two = in_turns({str(ranks): partial(simulations_a_second, ranks) for ranks in (1, 2)}).values()
     print(f"one rank: {one:,.0f} simulations/s; two: {two:,.0f}; {two / one:.2f}x")

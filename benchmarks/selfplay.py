@@ -7,11 +7,12 @@ get a dense first layer on board planes, which is their cheapest input, and rand
 import argparse
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from typing import Any
 
 import numpy as np
-from common import describe_machine, rate
+from common import describe_machine, in_turns, rate
 
 from c4rl import TrainSettings
 from c4rl.agents.specs import load_player
@@ -21,8 +22,8 @@ from c4rl.training.selfplay import SelfPlay
 WIDTH, BLOCKS, SECONDS = 128, 2, 5.0
 
 
-def ours(name: str, simulations: int) -> tuple[float, float]:
-    """Simulations and network evaluations a second."""
+def ours(name: str, simulations: int, shares: list[float]) -> float:
+    """Simulations a second. The share of them that needed the network is added to `shares`."""
     player, harvests = load_player(name), []
     settings = TrainSettings(network=player.network, search={"simulations": simulations})
     evaluator, stop = player.evaluator(rounded=True), threading.Event()
@@ -34,7 +35,8 @@ def ours(name: str, simulations: int) -> tuple[float, float]:
             return sum(harvest.simulations for harvest in harvests)
 
         speed = rate(iteration, SECONDS)
-    return speed, speed * sum(h.evaluations for h in harvests) / sum(h.simulations for h in harvests)
+    shares.append(sum(h.evaluations for h in harvests) / sum(h.simulations for h in harvests))
+    return speed
 
 
 def dense_weights(inputs: int) -> list[Any]:
@@ -138,13 +140,18 @@ def main() -> None:
     parser.add_argument("--simulations", type=int, default=TrainSettings().search.simulations)
     arguments = parser.parse_args()
     describe_machine()
-    speed, evaluations = ours(arguments.player, arguments.simulations)
-    print(f"c4rl: {speed:,.0f} simulations/s, {evaluations:,.0f} evaluations/s")
-    peers = {  # these evaluate the network once in every simulation
-        "mctx, one process": mctx_rate(arguments.simulations, 1024),
-        "mctx, a process a core": on_every_core(mctx_rate, arguments.simulations, 512),
-        "OpenSpiel, a process a core": on_every_core(open_spiel_rate, arguments.simulations),
-    }
+    simulations, shares = arguments.simulations, []
+    peers = in_turns(
+        {
+            "c4rl": partial(ours, arguments.player, simulations, shares),
+            # These evaluate the network once in every simulation.
+            "mctx, one process": partial(mctx_rate, simulations, 1024),
+            "mctx, a process a core": partial(on_every_core, mctx_rate, simulations, 512),
+            "OpenSpiel, a process a core": partial(on_every_core, open_spiel_rate, simulations),
+        }
+    )
+    speed = peers.pop("c4rl")
+    print(f"c4rl: {speed:,.0f} simulations/s, {speed * np.mean(shares):,.0f} evaluations/s")
     for name, theirs in peers.items():
         print(f"{name}: {theirs:,.0f} simulations/s; c4rl is {speed / theirs:.1f}x")
 

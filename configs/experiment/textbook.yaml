@@ -17,3 +17,7 @@ learner:
   value_loss: squared
   value_weight: 1.0
   mirror: false
+
+# Few enough that this slow player is graded several times in a short run.
+monitor:
+  positions: 600
