@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import tempfile
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from common import describe_machine, in_turns
@@ -12,16 +12,31 @@ from c4rl.networks.player import Player
 
 
 def simulations_a_second(ranks: int) -> float:
-    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
-    launcher += ["--master-addr=127.0.0.1", str(Path(__file__).parent.parent / "train.py")]
+    launcher = [sys.executable]
+    if ranks > 1:
+        launcher += ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--master-addr=127.0.0.1"]
+    script = Path(__file__).parent.parent / "train.py"
     with tempfile.TemporaryDirectory() as folder:
-        settings = [f"run_dir={folder}", "iterations=8", "threads=1", "device=cpu", "monitor.positions=0"]
-        subprocess.run([*launcher, *settings], check=True, capture_output=True)
+        settings = [f"run_dir={folder}", "iterations=6", "threads=1", "device=cpu", "monitor.positions=0"]
+        subprocess.run([*launcher, script, *settings], check=True, capture_output=True)
         cost = Player.load(folder).training
     return cost["simulations"] / cost["seconds"]
 
 
+def side_by_side() -> float:
+    """Two runs that exchange nothing: the most that two ranks could reach on this machine."""
+    with ThreadPoolExecutor(2) as pool:
+        return sum(pool.map(simulations_a_second, (1, 1)))
+
+
 if __name__ == "__main__":
     describe_machine()
-    one, two = in_turns({str(ranks): partial(simulations_a_second, ranks) for ranks in (1, 2)}).values()
-    print(f"one rank: {one:,.0f} simulations/s; two: {two:,.0f}; {two / one:.2f}x")
+    speeds = in_turns(
+        {
+            "one rank": lambda: simulations_a_second(1),
+            "two ranks": lambda: simulations_a_second(2),
+            "two separate runs": side_by_side,
+        }
+    )
+    for name, speed in speeds.items():
+        print(f"{name}: {speed:,.0f} simulations/s; {speed / speeds['one rank']:.2f}x")

@@ -65,7 +65,7 @@ class Learner:
             self.network.zero_grad()
             (policy_loss + self.settings.value_weight * value_loss).backward()  # type: ignore[no-untyped-call]
             gradients = [each.grad for each in self.network.parameters() if each.grad is not None]
-            if self.world.average(gradients, stop.is_set()):
+            if self.world.average(gradients, stop.is_set(), sent_as=torch.bfloat16):  # half the traffic
                 stop.set()
                 break
             self.optimizer.param_groups[0]["lr"] = self.learning_rate(progress)

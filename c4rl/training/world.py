@@ -31,18 +31,22 @@ class World:
     def on(self, device_name: str) -> "World":
         return replace(self, device=_choose_device(device_name))
 
-    def average(self, tensors: Sequence[torch.Tensor], flag: bool = False) -> bool:
+    def average(
+        self, tensors: Sequence[torch.Tensor], flag: bool = False, sent_as: torch.dtype = torch.float32
+    ) -> bool:
         """Average in place, in one message. Returns whether any process raised its `flag`."""
         if self.size == 1:
             return flag
-        flat = torch.cat(
-            [*(tensor.flatten() for tensor in tensors), torch.tensor([float(flag)]).to(self.device)]
-        )
         sizes = [tensor.numel() for tensor in tensors]
+        flat = torch.empty(sum(sizes) + 1, dtype=sent_as, device=self.device)
+        parts = torch.split(flat[:-1], sizes)
+        for tensor, part in zip(tensors, parts, strict=True):
+            part.view(tensor.shape).copy_(tensor)
+        flat[-1] = flag
         with _connected():
             dist.all_reduce(flat)
-        for tensor, total in zip(tensors, torch.split(flat[:-1], sizes), strict=True):
-            torch.div(total.view(tensor.shape), self.size, out=tensor)
+        for tensor, part in zip(tensors, parts, strict=True):
+            tensor.copy_(part.view(tensor.shape)).div_(self.size)
         return bool(flat[-1])
 
     def share(self, value: Value) -> list[Value]:
