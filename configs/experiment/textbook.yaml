@@ -18,6 +18,7 @@ learner:
   value_weight: 1.0
   mirror: false
 
-# Few enough that this slow player is graded several times in a short run.
+# Cheap enough that this slow player is graded several times in a short run.
 monitor:
   positions: 600
+  simulations: 16
