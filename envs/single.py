@@ -82,6 +82,7 @@ class ConnectFourEnv(gymnasium.Env[Array, Any]):
     def _report(self) -> tuple[float, bool, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        (_, _, _, mover, winner, *_), _, _, _, illegal, reward = self._boards.boards.item(0)
+        board: Any = self._boards.boards.item(0)  # one tuple is far quicker than reading fields by name
+        (_, _, _, mover, winner, *_), _, _, _, illegal, reward = board
         info = {"action_mask": self._boards.masks[0].copy(), "to_move": mover, "illegal_action": illegal}
         return reward, winner != ONGOING, info
