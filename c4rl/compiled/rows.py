@@ -41,7 +41,9 @@ def _strip_adder(entries: int, *, pairs: bool) -> Callable[..., None]:
         def strip(data: Any, offset: Any) -> Any:
             return builder.bitcast(builder.gep(data, [builder.add(offset, start)]), vector.as_pointer())
 
-        targets = [strip(total.data, offset) for offset in [count.type(0), *[stride] * pairs]]
+        targets = [strip(total.data, count.type(0))]
+        if pairs:  # an entry's second number belongs to the right half of the total
+            targets.append(strip(total.data, stride))
         sums = [cgutils.alloca_once_value(builder, builder.load(target, align=4)) for target in targets]
         with cgutils.for_range(builder, count) as loop:
             row = builder.sext(builder.load(builder.gep(rows.data, [loop.index])), count.type)
