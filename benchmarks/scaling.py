@@ -24,7 +24,7 @@ def simulations_a_second(ranks: int) -> float:
 
 
 def side_by_side() -> float:
-    """Two runs that exchange nothing: the most that two ranks could reach on this machine."""
+    """Two runs that exchange nothing, to tell the cost of the exchange from that of sharing the machine."""
     with ThreadPoolExecutor(2) as pool:
         return sum(pool.map(simulations_a_second, (1, 1)))
 
