@@ -14,7 +14,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from c4rl.compiled.bits import lowest_index
 from c4rl.compiled.declare import Array, inline, instruction
 
 STRIP = 32  # a table's rows are padded to a multiple of this many floats
@@ -22,6 +21,8 @@ _CACHE_LINE = 64
 _HIGH_HALF = 0xFFFF0000  # the bits of a float32 that bfloat16 keeps
 _STRIP = ir.VectorType(ir.FloatType(), STRIP)
 _FUSED = ["contract"]  # a product and its sum may be one instruction
+# For each byte, the places of its eight bits, with those that are set first.
+_SET_BITS = bytes(place for byte in range(256) for place in sorted(range(8), key=lambda i: ~byte >> i & 1))
 
 
 def _spread(builder: Any, number: Any, vector: Any) -> Any:
@@ -72,32 +73,43 @@ def _strip_adder(entries: int, *, pairs: bool) -> Callable[..., None]:
 
 
 @instruction
-def positives(typing: Any, values: Any, start: Any) -> Any:
-    """A bit for each of the STRIP float32 from `values[start]` on, which is set if it is above 0."""
+def _append_positives(typing: Any, values: Any, start: Any, indices: Any, positive: Any, count: Any) -> Any:
+    """`list_positives` for eight values from `start` on, with no branch for the processor to guess wrongly.
+
+    It always writes eight of each, from `count` on, and returns the count after those that are above 0.
+    """
+    index = ir.IntType(32)
+    floats, words, orders = (ir.VectorType(each, 8) for each in (ir.FloatType(), index, ir.IntType(8)))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.gep(context.make_array(values)(context, builder, args[0]).data, [args[1]])
-        strip = builder.load(builder.bitcast(first, _STRIP.as_pointer()), align=4)
-        above = builder.fcmp_ordered(">", strip, _STRIP([0.0] * STRIP))
-        return builder.zext(builder.bitcast(above, ir.IntType(STRIP)), args[1].type)
+        def at(array: int, offset: Any, vector: Any) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, args[array]).data
+            return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
 
-    return types.int64(values, types.int64), generate
+        start, count, eight = args[1], args[4], builder.load(at(0, args[1], floats), align=4)
+        above = builder.bitcast(builder.fcmp_ordered(">", eight, floats([0.0] * 8)), ir.IntType(8))
+        above = builder.zext(above, count.type)
+        table = builder.bitcast(context.insert_const_bytes(builder.module, _SET_BITS), orders.as_pointer())
+        order, packed = builder.zext(builder.load(builder.gep(table, [above]), align=1), words), eight
+        for lane in map(index, range(8)):
+            value = builder.extract_element(eight, builder.extract_element(order, lane))
+            packed = builder.insert_element(packed, value, lane)
+        places = builder.add(order, _spread(builder, builder.trunc(start, index), words))
+        builder.store(places, at(2, count, words), align=4)
+        builder.store(packed, at(3, count, floats), align=4)
+        return builder.add(count, builder.ctpop(above))
+
+    return types.int64(values, types.int64, indices, positive, types.int64), generate
 
 
 @inline
 def list_positives(values: Array, indices: Array, positive: Array) -> int:
     """Write where `values`, in whole strips, are above 0, and what they are there. Returns how many."""
-    count = np.uint64(0)  # numba checks a signed index for being negative
-    for start in range(0, len(values), 2 * STRIP):
-        active = positives(values, start)
-        if start + STRIP < len(values):
-            active |= positives(values, start + STRIP) << STRIP
-        while active:
-            i = np.uint64(start + lowest_index(active))
-            indices[count], positive[count] = i, values[i]
-            count += np.uint64(1)
-            active &= active - 1
-    return np.int64(count)  # type: ignore[return-value]
+    count = 0
+    for start in range(0, len(values), STRIP):
+        for part in range(0, STRIP, 8):
+            count = _append_positives(values, start + part, indices, positive, count)
+    return count
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from c4rl.compiled import Array, inline, kernel
-from c4rl.compiled.rows import add_paired_rows, add_rows, list_positives, padded, paired
+from c4rl.compiled.rows import STRIP, add_paired_rows, add_rows, list_positives, padded, paired
 from c4rl.errors import UserError
 from c4rl.game.bitboard import KernelRules, game_of
 from c4rl.game.state import State, load
@@ -57,7 +57,7 @@ class CompiledLines:
         self.weights, self._width = Weights(*map(paired if rounded else padded, tables)), width
 
     def new_scratch(self) -> Scratch:
-        size = max(self.layout.most, self._width + 1)
+        size = max(self.layout.most, self._width + STRIP)
         sizes = (size, size, self._width, self._width, output_size(self.game.actions))
         return Scratch(np.zeros(size, np.int32), *(padded(np.ones(each)) for each in sizes))
 

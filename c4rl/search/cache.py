@@ -5,7 +5,7 @@ is cached. So the two share an entry, and a hit never changes what search does.
 """
 
 from c4rl.compiled import Array, inline
-from c4rl.compiled.bits import scramble
+from c4rl.compiled.bits import prefetch, scramble
 from c4rl.game.bitboard import KernelRules, disc_key, mirror
 from c4rl.game.state import NO_COLUMN, State, counters
 from c4rl.search.tree import Forest
@@ -24,10 +24,24 @@ def prefers_mirror(game: KernelRules, state: State) -> bool:
 
 
 @inline
+def _slot(forest: Forest, discs: int, rest: int) -> int:
+    return scramble(discs ^ scramble(rest)) & (len(forest.cache_keys) - 1)
+
+
+@inline
+def fetch_slot(game: KernelRules, forest: Forest, state: State) -> None:
+    """Start to load the state's entry from memory, which takes as long as a descent of the tree."""
+    slot = _slot(forest, _discs(game, state), counters(state))
+    prefetch(forest.cache_keys[slot], 0)
+    prefetch(forest.cache_outputs[slot], 0)
+    prefetch(forest.cache_outputs[slot], game.actions)
+
+
+@inline
 def cache_slot(game: KernelRules, forest: Forest, state: State) -> tuple[int, bool]:
     """The state's place in the cache, and whether it is there."""
     discs, rest = _discs(game, state), counters(state)
-    slot = scramble(discs ^ scramble(rest)) & (len(forest.cache_keys) - 1)
+    slot = _slot(forest, discs, rest)
     return slot, forest.cache_keys[slot, 0] == discs and forest.cache_keys[slot, 1] == rest
 
 

@@ -6,10 +6,12 @@ sequential halving. Below the root, visits follow the improved policy.
 
 import math
 
+import numpy as np
+
 from c4rl.compiled import Array, Record, inline, kernel
 from c4rl.compiled.bits import bit_length, lowest_index, popcount, wide
 from c4rl.search.puct import is_candidate
-from c4rl.search.tree import NO_NODE, OPEN, Options
+from c4rl.search.tree import NO_NODE, OPEN, UNPLAYABLE, Options
 
 _VISIT_OFFSET = 50  # the paper's c_visit
 _TINY = 1e-30
@@ -20,13 +22,15 @@ def gumbel_action(options: Options, tree: Record, node: Record, edges: Array) ->
     """The selection rule."""
     if node.parent == NO_NODE:
         return halving_action(options, tree, node, edges)
+    if node.visits == 0:  # no value has improved on the prior yet
+        return _likeliest(edges)
     return _most_behind(options, node, edges, tree.scratch)
 
 
 @inline
 def completed_q(node: Record, edge: Record) -> float:
     """An action's value, or its parent's if it has not been tried."""
-    value: float = edge.value if edge.visits or edge.proof != OPEN else node.value
+    value: float = edge.value if (edge.visits != 0) | (edge.proof != OPEN) else node.value
     return value
 
 
@@ -55,6 +59,15 @@ def improve_policy(options: Options, node: Record, edges: Array, policy: Array) 
         total += policy[action]
     for action in range(len(edges)):
         policy[action] /= max(total, _TINY * _TINY)
+
+
+@inline
+def _likeliest(edges: Array) -> int:
+    best, highest = 0, np.float32(-1)
+    for action in range(len(edges)):
+        prior = edges[action].prior - np.float32(edges[action].proof == UNPLAYABLE)
+        best, highest = action if prior > highest else best, max(prior, highest)
+    return best
 
 
 @inline

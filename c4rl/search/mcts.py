@@ -16,7 +16,7 @@ from c4rl.game.bitboard import CLASSIC, KernelRules
 from c4rl.game.moves import legal_actions, play
 from c4rl.game.state import ONGOING, State, load, mirror_action, mirror_state, store
 from c4rl.game.tactics import safe_actions, skip_forced, winning_actions
-from c4rl.search.cache import cache_output, cache_slot, prefers_mirror
+from c4rl.search.cache import cache_output, cache_slot, fetch_slot, prefers_mirror
 from c4rl.search.gumbel import candidates
 from c4rl.search.puct import add_dirichlet_noise
 from c4rl.search.transpositions import file_node, find_node
@@ -50,25 +50,38 @@ def plant(game: KernelRules, options: Options, forest: Forest, states: Array) ->
 @inline
 def next_leaf(game: KernelRules, options: Options, forest: Forest, index: int) -> bool:
     """Simulate until the network is needed for `forest.leaves[index]`. False if the search is done."""
-    tree = forest.trees[index]
-    while True:
-        if tree.leaf == NO_NODE:
-            if _is_done(options, forest, index):
-                return False
-            node, action = _select(game, options, forest, index)
-            tree.simulations += 1
-            if tree.leaf == NO_NODE:  # the result is known without the network
-                _back_up(options, forest, node, action)
-                continue
-        state = load(forest.states[tree.leaf])
-        tree.mirrored = prefers_mirror(game, state)
-        if tree.mirrored:
-            state = mirror_state(game, state)
-        slot, cached = cache_slot(game, forest, state)
-        if not cached:
-            store(forest.leaves[index], state)
+    while pick_leaf(game, options, forest, index):
+        if not recall_leaf(game, options, forest, index):
             return True
+    return False
+
+
+@inline
+def pick_leaf(game: KernelRules, options: Options, forest: Forest, index: int) -> bool:
+    """Simulate until a leaf needs a value, and put it in `forest.leaves`. False if the search is done."""
+    tree = forest.trees[index]
+    while tree.leaf == NO_NODE:
+        if _is_done(options, forest, index):
+            return False
+        node, action = _select(game, options, forest, index)
+        tree.simulations += 1
+        if tree.leaf == NO_NODE:  # the result is known without the network
+            _back_up(options, forest, node, action)
+    state = load(forest.states[tree.leaf])
+    tree.mirrored = prefers_mirror(game, state)
+    state = mirror_state(game, state) if tree.mirrored else state
+    store(forest.leaves[index], state)
+    fetch_slot(game, forest, state)
+    return True
+
+
+@inline
+def recall_leaf(game: KernelRules, options: Options, forest: Forest, index: int) -> bool:
+    """Answer the leaf from the cache. False if it is not there."""
+    slot, cached = cache_slot(game, forest, load(forest.leaves[index]))
+    if cached:
         _expand(game, options, forest, index, forest.cache_outputs[slot])
+    return cached
 
 
 @inline
@@ -208,9 +221,11 @@ def _back_up(options: Options, forest: Forest, node: int, action: int) -> None:
     while node != NO_NODE:
         forest.edges[node, action].visits += 1
         forest.nodes[node].visits += 1
-        for each in range(forest.edges.shape[1]):  # a shared node may have changed under another parent
-            if each == action or options.transpositions:
-                _refresh(forest, node, forest.edges[node, each])
+        if options.transpositions:  # a shared node may have changed under another parent
+            for edge in forest.edges[node]:
+                _refresh(forest, node, edge)
+        else:
+            _refresh(forest, node, forest.edges[node, action])
         _update(options, forest, node)
         node, action = wide(forest.nodes[node].parent), wide(forest.nodes[node].action)
 
@@ -229,9 +244,11 @@ def _refresh(forest: Forest, parent: int, edge: Record) -> None:
 @inline
 def _update(options: Options, forest: Forest, number: int) -> None:
     """Work out a node's value, and its proof if it has one, from its edges."""
-    node, edges = forest.nodes[number], forest.edges[number]
+    node, edges, has_proven_move = forest.nodes[number], forest.edges[number], False
     node.value = _mean_value(options, node, edges)
-    if options.proofs:
+    for edge in edges:
+        has_proven_move |= edge.proof < OPEN
+    if options.proofs and has_proven_move:
         _prove(node, edges)
 
 
@@ -242,14 +259,15 @@ def _mean_value(options: Options, node: Record, edges: Array) -> float:
     That mean is dragged down by the poor moves that search had to try. `focus` weighs those less.
     """
     total, weight, most = np.float64(node.estimate), 1.0, 1
-    for edge in edges:
-        most = max(most, edge.visits * (edge.proof != LOSS))
+    if options.focus:
+        for edge in edges:
+            most = max(most, edge.visits * (edge.proof != LOSS))
     slope = options.focus / most
     for edge in edges:
-        if not (options.proofs and edge.proof == LOSS):
-            share = edge.visits * (1 - options.focus + slope * edge.visits)
-            total += share * edge.value
-            weight += share
+        visits = edge.visits * ((edge.proof != LOSS) | (not options.proofs))
+        share = visits * (1 - options.focus + slope * visits)
+        total += share * edge.value
+        weight += share
     return float(total / weight)
 
 

@@ -9,7 +9,8 @@ from c4rl.search.tree import LOSS, OPEN, UNPLAYABLE, Options
 @inline
 def is_candidate(options: Options, edge: Record) -> bool:
     """Whether the action is worth a simulation."""
-    return edge.proof != UNPLAYABLE and not (edge.proof == LOSS and (options.proofs or edge.visits == 0))
+    is_pruned = (edge.proof == LOSS) & (options.proofs | (edge.visits == 0))  # `and` and `or` would branch
+    return bool((edge.proof != UNPLAYABLE) & (not is_pruned))
 
 
 @kernel

@@ -13,13 +13,14 @@ from c4rl.game.tactics import NO_ACTION, forced_action
 from c4rl.networks.compiled_lines import CompiledLines, Scratch, Weights, forward
 from c4rl.networks.features import Layout
 from c4rl.networks.outputs import Evaluator, output_size
-from c4rl.search.mcts import IllegalChoice, finish_leaf, next_leaf, plant
+from c4rl.search.mcts import IllegalChoice, finish_leaf, next_leaf, pick_leaf, plant, recall_leaf
 from c4rl.search.results import Results, most_visited, read_results
 from c4rl.search.rules import rule_address
 from c4rl.search.tree import NO_NODE, Forest, Options, new_forest
 from c4rl.settings import Rules, SearchSettings
 
 LONGEST_CALL = 50_000  # simulations in one compiled call, which nothing can interrupt
+_TOGETHER = 4  # trees that take turns in a compiled search
 
 
 class Searcher:
@@ -161,8 +162,14 @@ def _search_compiled(
     weights: Weights,
     scratch: Scratch,
 ) -> None:
-    """The compiled network gains nothing from a batch, so each tree runs while it is in the CPU's cache."""
-    for index in range(first, last):
-        while next_leaf(game, options, forest, index):
-            forward(game, layout, weights, scratch, load(forest.leaves[index]))
-            finish_leaf(game, options, forest, index, scratch.output)
+    """A few trees at a time, which fit the CPU's cache. While one waits for memory, the others descend."""
+    for start in range(first, last, _TOGETHER):
+        trees, is_busy = range(start, min(start + _TOGETHER, last)), True
+        while is_busy:
+            is_busy = False
+            for index in trees:
+                is_busy |= pick_leaf(game, options, forest, index)
+            for index in trees:
+                if forest.trees[index].leaf != NO_NODE and not recall_leaf(game, options, forest, index):
+                    forward(game, layout, weights, scratch, load(forest.leaves[index]))
+                    finish_leaf(game, options, forest, index, scratch.output)
