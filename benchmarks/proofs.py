@@ -12,14 +12,15 @@ import c4rl
 from c4rl.proof import checker
 from c4rl.system.machine import usable_cores
 
-# A board's minutes of processor time for training, and what to prove there.
+FIRST_WINS, SECOND_WINS = [("first", "win")], [("second", "win")]
+# Each game's settings, its minutes of processor time for training, and what to prove there.
 BOARDS = {
-    "6x4": (0.2, [("second", "win")]),
-    "6x6": (0.5, [("second", "win")]),
-    "7x5": (0.5, [("first", "draw"), ("second", "draw")]),
-    "6x7": (2, [("first", "win")]),
-    "8x5": (4, [("first", "win")]),
-    "8x6": (4, [("second", "win")]),
+    "6x4": (c4rl.Rules(6, 4), 0.2, SECOND_WINS),
+    "6x6": (c4rl.Rules(6, 6), 2, SECOND_WINS),
+    "7x5": (c4rl.Rules(7, 5), 1.5, [("first", "draw"), ("second", "draw")]),
+    "6x7": (c4rl.Rules(6, 7), 3, FIRST_WINS),
+    "8x5": (c4rl.Rules(8, 5), 6, FIRST_WINS),
+    "popout": (c4rl.Rules(variant="popout", max_plies=21), 2, FIRST_WINS),
 }
 
 
@@ -30,20 +31,21 @@ def report(name: str, work: Callable[[], Result]) -> Result:
     return result
 
 
-def run_board(board: str, out: Path, minutes: float) -> None:
-    rules, (cpu_minutes, claims) = c4rl.Rules(*map(int, board.split("x"))), BOARDS[board]
-    run = out / board
-    c4rl.train(c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, monitor={"positions": 0}))
+def run_board(board: str, out: Path, minutes: float) -> list[Path]:
+    """Returns the strategy files."""
+    (rules, cpu_minutes, claims), run, files = BOARDS[board], out / board, []
+    training = c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, monitor={"positions": 0})
+    report(f"{board}, training", partial(c4rl.train, training))
     for seat, claim in claims:
         file = out / f"{board}_{seat}.strategy"
         settings = c4rl.ProveSettings(agent=str(run), seat=seat, claim=claim, out=str(file), minutes=minutes)
-        attempt = report(f"{board}, a {claim} moving {seat}", partial(c4rl.prove, settings))
+        attempt = report(f"  a {claim} moving {seat}", partial(c4rl.prove, settings))
         print(f"  {attempt.outcome}, {attempt.share_done:.1%} done, {attempt.positions:,} positions")
-        if attempt.strategy:
-            print(f"  {len(attempt.strategy.choices):,} choices")
-            report("  the checker", partial(checker.check, file))
-    solver = c4rl.Solver(rules, weak=True, table_mb=1024, threads=usable_cores(), seconds=60 * minutes)
-    print(f"  {report('  the solver', partial(solver.solve, c4rl.Position(rules)))}")
+        files += [file] if attempt.strategy else []
+    if rules.variant == "classic":
+        solver = c4rl.Solver(rules, weak=True, table_mb=1024, threads=usable_cores(), seconds=60 * minutes)
+        print(f"  {report('  the solver', partial(solver.solve, c4rl.Position(rules)))}")
+    return files
 
 
 def main() -> None:
@@ -53,8 +55,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/proofs"), help="continued if it exists")
     arguments = parser.parse_args()
     describe_machine()
-    for board in arguments.boards:
-        run_board(board, arguments.out, arguments.minutes)
+    files = [
+        file for board in arguments.boards for file in run_board(board, arguments.out, arguments.minutes)
+    ]
+    for file in files:
+        print(f"  {report(f'checking {file.name}', partial(checker.check, file))}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 import random
 from functools import cache
+from pathlib import Path
 
+import numpy as np
 import pytest
 from conftest import SMALL, untrained_player
 from reference import negamax, random_positions
@@ -11,8 +13,10 @@ import c4rl
 from c4rl import Position, ProveSettings, Rules, UserError
 from c4rl.agents import Budget
 from c4rl.agents.neural import NeuralAgent
+from c4rl.game.position import positions_of
 from c4rl.proof.checker import check
 from c4rl.proof.strategy import SEATS
+from c4rl.system.imports import import_object
 
 TINY = Rules(4, 4)
 
@@ -115,6 +119,23 @@ def test_work_that_was_stopped_goes_on(tmp_path):
     last = prove(tmp_path, leftmost, claim="draw")
     assert "at least a draw" in check(last.file)
     assert [each.name for each in tmp_path.iterdir()] == ["a.strategy"]
+
+
+def test_a_guide_can_train_on_the_positions_that_a_proof_met(tmp_path):
+    work = prove(tmp_path, leftmost, Position(), memory_mb=1).file
+    met = {(node["mine"], node["theirs"]) for node in np.load(work)["nodes"]}
+    kind = import_object(
+        f"{Path(__file__).parent.parent}/examples/hard_positions.py:FromProof", "the example"
+    )
+    options = {"work": str(work), "share": 1}
+    settings = c4rl.TrainSettings(selfplay={"games": 4, "name": "example:FromProof", "options": options})
+    starts = positions_of(Rules(), kind(settings, untrained_player(Rules()).evaluator(), (0,)).openings(50))
+    assert len(set(starts)) > 25
+    assert all((each.state.mine, each.state.theirs) in met for each in starts)
+    assert all(
+        each.to_move == each.ply % 2 == (each.state.mine | each.state.theirs).bit_count() % 2
+        for each in starts
+    )
 
 
 def test_the_memory_limit_stops_it_and_damaged_work_is_named(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from c4rl.agents import Agent, Budget
+from c4rl.agents.proof_numbers import winning_move
 from c4rl.analysis.opinions import move_of
 from c4rl.game import Position
 
@@ -47,9 +48,8 @@ def move_at(
     """The agent's action at that level. With None, it plays as its spec says."""
     if strength is None:
         return move_of(agent, position, stop)
-    legal = position.legal_actions()
-    if wins := [action for action in legal if position.play(action).winner == position.to_move]:
-        return wins[0]
+    if (win := winning_move(position)) is not None:
+        return win
     if rng.random() < strength.slips:
-        return int(rng.choice(legal))
+        return int(rng.choice(position.legal_actions()))
     return move_of(strength.applied_to(agent), position, stop)

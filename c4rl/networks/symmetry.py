@@ -76,19 +76,25 @@ def _mirrored(values: Tensor, rows: Array) -> Tensor:
 
 def _average_pairs(values: Tensor, rows: Array) -> None:
     if values.is_cpu:
-        _average_in_place(values.detach().numpy().reshape(len(rows), -1), rows)
+        matrix = values.detach().numpy().reshape(len(rows), -1)
+        _average_in_place(matrix, rows, np.empty_like(matrix[0]))
     else:
         values.add_(_mirrored(values, rows)).div_(2)
 
 
 @kernel
-def _average_in_place(matrix: Array, rows: Array) -> None:
+def _average_in_place(matrix: Array, rows: Array, mean: Array) -> None:
+    """Through the spare row `mean`, as loops that read and write the same row are not vectorised."""
     last = np.uint64(matrix.shape[1] - 1)
     for row in range(len(rows)):
         if row <= rows[row]:
             one, other = matrix[row], matrix[rows[row]]
             for column in range(np.uint64(len(one))):
-                one[column] = other[last - column] = (one[column] + other[last - column]) * np.float32(0.5)
+                mean[column] = (one[column] + other[last - column]) * np.float32(0.5)
+            for column in range(np.uint64(len(one))):
+                one[column] = mean[column]
+            for column in range(np.uint64(len(one))):
+                other[column] = mean[last - column]
 
 
 @kernel

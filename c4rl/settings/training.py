@@ -46,7 +46,7 @@ class LearnerSettings(Settings):
     section = "learner."
 
     batch_size: int = setting(2048, "positions in a gradient step, for each process", low=2, high=1_000_000)
-    reuse: float = setting(3.0, "how often a position is trained on, on average", above=0, high=1000)
+    reuse: float = setting(1.5, "how often a position is trained on, on average", above=0, high=1000)
     optimizer: Literal["adamw", "sgd"] = setting("adamw", "AdamW, or SGD with momentum 0.9")
     learning_rate: float = setting(6e-3, "the peak rate", above=0)
     decay_share: float = setting(

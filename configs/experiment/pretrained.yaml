@@ -6,6 +6,7 @@ network:
 search:
   simulations: 24
 learner:
+  reuse: 3
   weight_decay: 0.05
   learning_rate: 0.005
   replay_capacity: 4000000
