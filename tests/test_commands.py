@@ -77,6 +77,13 @@ def test_the_shown_config_is_the_one_that_would_run(cli):
     )
 
 
+def test_the_pretrained_preset_is_the_recipe_of_the_shipped_player(cli):
+    shown = yaml.safe_load(cli("train", "experiment=pretrained", "--cfg", "job").out)
+    recorded = c4rl.load_agent("pretrained").player.training["settings"]
+    for key in ("iterations", "seed", "game", "network", "search", "selfplay", "learner"):
+        assert shown[key] == recorded[key]
+
+
 def test_every_preset_is_valid(cli):
     presets = [
         line.strip().split("=") for line in cli("train", "--help").out.split("\n\n")[2].splitlines()[1:]

@@ -4,7 +4,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 import c4rl
+from c4rl.compiled.rows import list_positives
+
+
+def test_positives_are_listed_in_order_for_every_pattern_of_eight():
+    signs = np.unpackbits(np.arange(256, dtype=np.uint8)).astype(np.float32)
+    values = (signs - (np.arange(len(signs)) % 2) / 2) * np.arange(1, len(signs) + 1)  # zeros and negatives
+    for row in [*values.astype(np.float32).reshape(-1, 64), np.ones(64, np.float32)]:
+        indices, positive = np.full(72, -1, np.int32), np.zeros(72, np.float32)
+        count = list_positives(row, indices, positive)
+        assert indices[:count].tolist() == np.flatnonzero(row > 0).tolist()
+        assert positive[:count].tolist() == row[row > 0].tolist()
+        assert (indices[64:] == -1).all()
 
 
 def test_the_kernel_cache_is_reused_until_a_helper_in_another_file_changes(tmp_path):

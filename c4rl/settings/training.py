@@ -21,7 +21,7 @@ class SelfPlaySettings(Settings):
     groups: int = setting(
         8, "groups of games; each is searched as one batch, on one thread", low=1, high=1024
     )
-    games: int = setting(256, "games in a group", low=1, high=1_000_000)
+    games: int = setting(512, "games in a group", low=1, high=1_000_000)
     moves: int = setting(24, "moves that each game advances in an iteration", low=1, high=100_000)
     opening_plies: int = setting(20, "a game starts with up to this many random plies", low=0, high=10_000)
     temperature: float = setting(1.0, "PUCT: moves are drawn in proportion to visits**(1/this)", low=0.05)

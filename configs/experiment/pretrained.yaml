@@ -5,6 +5,8 @@ network:
   blocks: 4
 search:
   simulations: 24
+selfplay:
+  games: 256
 learner:
   reuse: 3
   weight_decay: 0.05
