@@ -30,8 +30,8 @@ from c4rl.agents.specs import load_player
 from c4rl.training.trainer import Trainer
 from c4rl.training.world import World
 player, never = load_player(sys.argv[1]), threading.Event()
-sizes = {"search": {"simulations": 20}, "selfplay": {"groups": 2, "games": 256}, "learner": {"replay_share": 1}}
-settings = c4rl.TrainSettings(network=player.network, threads=1, **sizes)
+sizes = {"selfplay": {"groups": 2, "games": 256}, "learner": {"replay_share": 1}}
+settings = c4rl.TrainSettings(network=player.network, threads=1, search={"simulations": 20}, **sizes)
 trainer = Trainer(settings, World(torch.device("cpu")), player.weights)
 trainer.iterate(0.0, never)
 trainer.learner.learn(trainer.replay, 5, 0.0, never)
