@@ -12,6 +12,8 @@ import c4rl
 from c4rl.proof import checker
 from c4rl.system.machine import usable_cores
 
+# A guide needs good values, and those come soonest from many positions with a short search.
+GUIDE = {"search": {"simulations": 8}, "learner": {"reuse": 1.5}, "monitor": {"positions": 0}}
 FIRST_WINS, SECOND_WINS = [("first", "win")], [("second", "win")]
 # Each game's settings, its minutes of processor time for training, and what to prove there.
 BOARDS = {
@@ -34,7 +36,7 @@ def report(name: str, work: Callable[[], Result]) -> Result:
 def run_board(board: str, out: Path, minutes: float) -> list[Path]:
     """Returns the strategy files."""
     (rules, cpu_minutes, claims), run, files = BOARDS[board], out / board, []
-    training = c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, monitor={"positions": 0})
+    training = c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, **GUIDE)
     report(f"{board}, training", partial(c4rl.train, training))
     for seat, claim in claims:
         file = out / f"{board}_{seat}.strategy"

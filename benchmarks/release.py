@@ -19,8 +19,7 @@ TRAINING = """
 import sys, tempfile, c4rl
 marks = []
 with tempfile.TemporaryDirectory() as folder:
-    same = {"search": {"simulations": 20}, "selfplay": {"games": 256}, "learner": {"reuse": 3}}
-    settings = c4rl.TrainSettings(run_dir=folder, iterations=8, monitor={"positions": 0}, snapshots=0, **same)
+    settings = c4rl.TrainSettings(run_dir=folder, iterations=8, monitor={"positions": 0}, snapshots=0)
     c4rl.train(settings, lambda run: marks.append(run.totals))
 print((marks[-1].positions - marks[2].positions) / (marks[-1].seconds - marks[2].seconds))
 """
@@ -30,8 +29,8 @@ from c4rl.agents.specs import load_player
 from c4rl.training.trainer import Trainer
 from c4rl.training.world import World
 player, never = load_player(sys.argv[1]), threading.Event()
-sizes = {"selfplay": {"groups": 2, "games": 256}, "learner": {"replay_share": 1}}
-settings = c4rl.TrainSettings(network=player.network, threads=1, search={"simulations": 20}, **sizes)
+sizes = {"selfplay": {"groups": 2}, "learner": {"replay_share": 1}}
+settings = c4rl.TrainSettings(network=player.network, threads=1, **sizes)
 trainer = Trainer(settings, World(torch.device("cpu")), player.weights)
 trainer.iterate(0.0, never)
 trainer.learner.learn(trainer.replay, 5, 0.0, never)

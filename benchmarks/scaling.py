@@ -17,7 +17,7 @@ def simulations_a_second(ranks: int) -> float:
         launcher += ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--master-addr=127.0.0.1"]
     script = Path(__file__).parent.parent / "train.py"
     with tempfile.TemporaryDirectory() as folder:
-        settings = [f"run_dir={folder}", "iterations=8", "threads=1", "device=cpu", "monitor.positions=0"]
+        settings = [f"run_dir={folder}", "iterations=6", "threads=1", "device=cpu", "monitor.positions=0"]
         subprocess.run([*launcher, script, *settings], check=True, capture_output=True)
         cost = Player.load(folder).training
     return cost["simulations"] / cost["seconds"]

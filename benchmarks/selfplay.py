@@ -137,7 +137,7 @@ def on_every_core(work: Any, *arguments: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("player", help="a trained 2x128 line network, such as a default run")
-    parser.add_argument("--simulations", type=int, default=20)
+    parser.add_argument("--simulations", type=int, default=TrainSettings().search.simulations)
     arguments = parser.parse_args()
     describe_machine()
     simulations, shares = arguments.simulations, []

@@ -43,7 +43,7 @@ class SearchSettings(Settings):
     section = "search."
 
     algorithm: str = setting("gumbel", "the selection rule: puct, gumbel, or your own as module:function")
-    simulations: int = setting(8, "simulations for each self-play move", low=1, high=100_000)
+    simulations: int = setting(20, "simulations for each self-play move", low=1, high=100_000)
     tactics: bool = setting(True, "see wins at once, prune moves that lose at once, follow forced moves")
     proofs: bool = setting(True, "pass proven wins, draws and losses up the tree")
     c_puct: float = setting(1.5, "PUCT: weight of the prior against the values found", low=0)

@@ -21,7 +21,7 @@ class SelfPlaySettings(Settings):
     groups: int = setting(
         8, "groups of games; each is searched as one batch, on one thread", low=1, high=1024
     )
-    games: int = setting(512, "games in a group", low=1, high=1_000_000)
+    games: int = setting(256, "games in a group", low=1, high=1_000_000)
     moves: int = setting(24, "moves that each game advances in an iteration", low=1, high=100_000)
     opening_plies: int = setting(20, "a game starts with up to this many random plies", low=0, high=10_000)
     temperature: float = setting(1.0, "PUCT: moves are drawn in proportion to visits**(1/this)", low=0.05)
@@ -46,7 +46,7 @@ class LearnerSettings(Settings):
     section = "learner."
 
     batch_size: int = setting(2048, "positions in a gradient step, for each process", low=2, high=1_000_000)
-    reuse: float = setting(1.5, "how often a position is trained on, on average", above=0, high=1000)
+    reuse: float = setting(3.0, "how often a position is trained on, on average", above=0, high=1000)
     optimizer: Literal["adamw", "sgd"] = setting("adamw", "AdamW, or SGD with momentum 0.9")
     learning_rate: float = setting(6e-3, "the peak rate", above=0)
     decay_share: float = setting(

@@ -5,10 +5,7 @@ network:
   blocks: 4
 search:
   simulations: 24
-selfplay:
-  games: 256
 learner:
-  reuse: 3
   weight_decay: 0.05
   learning_rate: 0.005
   replay_capacity: 4000000

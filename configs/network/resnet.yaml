@@ -4,14 +4,11 @@ network:
   width: 32
   blocks: 3
 
-# It is about twenty times slower than the line network, so its positions are fewer and are used more.
-search:
-  simulations: 20
+# It is about twenty times slower than the line network, so its iterations hold fewer positions.
 selfplay:
   groups: 4
   games: 128
   moves: 4
 learner:
   batch_size: 256
-  reuse: 3
   learning_rate: 0.004
