@@ -33,7 +33,7 @@ def draw(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "rules",
-    [Rules(), Rules(5, 5, 3), Rules(4, 4, 4, "popout"), Rules(variant="popout", max_plies=9)],
+    [Rules(), Rules(5, 5, 3), Rules(8, 7, 5), Rules(4, 4, 4, "popout"), Rules(variant="popout", max_plies=9)],
     ids=str,
 )
 def test_its_rules_are_the_game(rules):

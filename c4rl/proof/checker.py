@@ -17,12 +17,14 @@ import lzma
 import struct
 import sys
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 MOST_BYTES, MOST_CHOICES = 200_000_000, 20_000_000
 RECORD = struct.Struct(">QHB")  # key, ply, action
 WON, DRAWN, LOST = 1, 0, -1
+EVEN_BITS = sum(1 << bit for bit in range(0, 64, 2))
 
 
 class Invalid(Exception):
@@ -58,6 +60,7 @@ class Game:
         self.board, self.bottom = sum(self.columns), sum(column & -column for column in self.columns)
         directions = 1, height, height + 1, height + 2
         self.shifts = [[step * i for i in range(1, connect)] for step in directions]
+        self.threats = lru_cache(maxsize=1 << 16)(self._threats)  # the hero's are the same after each reply
 
     def has_line(self, cells: int) -> bool:
         for shifts in self.shifts:
@@ -68,15 +71,29 @@ class Game:
                 return True
         return False
 
+    def _threats(self, discs: int) -> int:
+        """The cells that would give `discs` a line, if they have none."""
+        found = 0
+        for shifts in self.shifts:
+            for gap in (0, *shifts):  # how far along the line the missing cell is
+                starts = self.board >> gap
+                for shift in (0, *shifts):
+                    starts &= -1 if shift == gap else discs >> shift
+                found |= starts << gap
+        return found
+
+    def landing(self, position: Position) -> int:
+        """The cells where a dropped disc would come to rest."""
+        return ((position.mine | position.theirs) + self.bottom) & self.board
+
     def moves(self, position: Position) -> Iterator[tuple[int, Position]]:
         """Each legal action in an unfinished position, and what it leads to."""
         mine, theirs, ply, _ = position
-        landing = ((mine | theirs) + self.bottom) & self.board
+        landing, threats = self.landing(position), self.threats(mine)
         no_line = DRAWN if ply + 1 >= self.last_ply else None
         for action, column in enumerate(self.columns):
-            if landing & column:
-                after = mine | (landing & column)
-                yield action, Position(theirs, after, ply + 1, WON if self.has_line(after) else no_line)
+            if cell := landing & column:
+                yield action, Position(theirs, mine | cell, ply + 1, WON if cell & threats else no_line)
         if self.has_pops:
             for action, column in enumerate(self.columns, self.width):
                 if mine & column & self.bottom:
@@ -117,19 +134,19 @@ def pairing_holds(game: Game, position: Position, goal: int) -> bool:
     empty = game.board & ~(opponent | hero)
     if goal == DRAWN and not game.has_line(opponent | empty):
         return True
-    plain, shifted = [], []  # for each column, the cells that are in play
-    for column in game.columns:
-        cells, ends = empty & column, dict[int, int]()
-        cell = (cells & -cells) << 1  # a threat that can be played now is no end: the opponent may take it
-        while cell & cells:
-            if game.has_line(hero | cell):
-                ends.setdefault((cells & -cell).bit_count() % 2, cells & (2 * cell - 1))
-            cell <<= 1
-        plain.append(ends.get(1, cells))  # an even number of cells is cut off
-        shifted.append(ends.get(0))  # an odd number
+    waiting = game.threats(hero) & empty & ~game.landing(position)  # the opponent may take a playable one
+    plain, shifted = [empty & column for column in game.columns], {}  # each column's cells that are in play
+    while waiting:  # from the top down, so that the lowest threat of each kind stays
+        bit = waiting.bit_length() - 1
+        waiting, c = waiting - (1 << bit), bit // game.stride
+        cells = empty & game.columns[c] & ((2 << bit) - 1)
+        if (game.height - 1 - bit % game.stride) % 2:  # an odd number of cells is cut off
+            shifted[c] = cells
+        else:
+            plain[c] = cells
     if empty.bit_count() % 2 == 0:
         return _follows(game, position, plain, goal)
-    choices = ([*plain[:c], cells, *plain[c + 1 :]] for c, cells in enumerate(shifted) if cells)
+    choices = ([*plain[:c], cells, *plain[c + 1 :]] for c, cells in shifted.items())
     return any(_follows(game, position, in_play, goal) for in_play in choices)
 
 
@@ -137,12 +154,10 @@ def _follows(game: Game, position: Position, in_play: list[int], goal: int) -> b
     """A column with an odd number of cells has its lowest left loose. One loose cell answers another."""
     opponent, hero, loose = position.mine, position.theirs, []
     for cells in in_play:
-        if cells.bit_count() % 2:
-            loose.append(cells & -cells)
-            cells -= loose[-1]
-        while cells:
-            lower = cells & -cells
-            opponent, hero, cells = opponent | lower, hero | 2 * lower, cells - 3 * lower
+        upper = cells & (EVEN_BITS if cells.bit_length() % 2 else ~EVEN_BITS)  # every other one, from the top
+        if lowest := cells & -cells & upper:
+            loose.append(lowest)
+        opponent, hero = opponent | (cells - upper), hero | (upper - lowest)
     reachable = loose if len(loose) == 2 else [sum(loose)]  # of two, the opponent gets only one
     if len(loose) % 2 or any(game.has_line(opponent | cells) for cells in reachable):
         return False
@@ -161,7 +176,9 @@ class Proof:
         return all(is_good(each) if each.result is None else -each.result >= self.goal for each in replies)
 
     def can_win_at_once(self, position: Position) -> bool:
-        return any(after.result == WON for _, after in self.game.moves(position))
+        if self.game.has_pops:
+            return any(after.result == WON for _, after in self.game.moves(position))
+        return bool(self.game.threats(position.mine) & self.game.landing(position))
 
     def is_settled(self, position: Position) -> bool:
         """After a move of the hero's: whether the rules alone give the result."""
@@ -171,7 +188,7 @@ class Proof:
         )
 
     def is_good(self, position: Position) -> bool:
-        if (self.game.key(position), position.ply) in self.choices or self.can_win_at_once(position):
+        if self.can_win_at_once(position) or (self.game.key(position), position.ply) in self.choices:
             return True
         return any(self.is_settled(after) for _, after in self.game.moves(position))
 
