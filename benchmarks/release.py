@@ -25,13 +25,13 @@ print((marks[-1].positions - marks[2].positions) / (marks[-1].seconds - marks[2]
 """
 LEARNER = """
 import sys, threading, time, torch, c4rl
-from c4rl.agents.specs import load_player
+from safetensors.numpy import load_file
 from c4rl.training.trainer import Trainer
 from c4rl.training.world import World
-player, never = load_player(sys.argv[1]), threading.Event()
+weights, never = load_file(sys.argv[1]), threading.Event()  # an earlier commit cannot open a newer player
 sizes = {"selfplay": {"groups": 2}, "learner": {"replay_share": 1}}
-settings = c4rl.TrainSettings(network=player.network, threads=1, **sizes)
-trainer = Trainer(settings, World(torch.device("cpu")), player.weights)
+settings = c4rl.TrainSettings(threads=1, **sizes)
+trainer = Trainer(settings, World(torch.device("cpu")), weights)
 trainer.iterate(0.0, never)
 trainer.learner.learn(trainer.replay, 5, 0.0, never)
 began = time.perf_counter()
