@@ -49,20 +49,10 @@ class World:
             part.view(tensor.shape).copy_(tensor)
         flat[-1] = flag
         with _connected():
-            self._add_up(flat)
+            dist.all_reduce(flat)
         for tensor, part in zip(tensors, parts, strict=True):
             tensor.copy_(part.view(tensor.shape)).div_(self.size)
         return bool(flat[-1])
-
-    def _add_up(self, flat: torch.Tensor) -> None:
-        """Two processes simply swap their numbers, in a third of the time that gloo's ring takes."""
-        if self.size > 2 or not flat.is_cpu:
-            dist.all_reduce(flat)
-            return
-        theirs, other = torch.empty_like(flat), 1 - self.rank
-        for transfer in filter(None, [dist.irecv(theirs, other), dist.isend(flat, other)]):
-            transfer.wait()
-        flat += theirs
 
     def average_gradients(
         self, network: torch.nn.Module, stop: threading.Event, *, are_tied: bool = False
