@@ -1,7 +1,7 @@
 """Progress: a bar on a terminal, and a line now and then anywhere else."""
 
 import time
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 
 from rich.progress import BarColumn, Progress, TextColumn
 
@@ -10,10 +10,10 @@ from c4rl.cli.display import new_console
 _PLAIN_SECONDS = 10.0  # between lines
 
 
-class ProgressDisplay:
+class ProgressBar(AbstractContextManager["ProgressBar"]):
     """Nothing is shown until the first call. A command's own output is kept; on standard error it is not."""
 
-    def __init__(self, *, stderr: bool) -> None:
+    def __init__(self, *, stderr: bool = True) -> None:
         self.console = new_console(stderr=stderr)
         columns = BarColumn(16), TextColumn("{task.fields[text]}", markup=False)
         self.bar = Progress(*columns, console=self.console, transient=stderr)
@@ -34,14 +34,9 @@ class ProgressDisplay:
             print(text, file=self.console.file, flush=True)
             self.next_line = time.monotonic() + _PLAIN_SECONDS
 
-    def close(self) -> None:
+    def __exit__(self, *exception: object) -> None:
         if self.bar.live.is_started:
             self.bar.stop()
-
-
-def progress_bar(*, stderr: bool = True) -> AbstractContextManager[ProgressDisplay]:
-    """Gives a function to call with a title, the count done and the total."""
-    return closing(ProgressDisplay(stderr=stderr))
 
 
 def clock(seconds: float) -> str:

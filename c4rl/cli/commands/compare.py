@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from c4rl.cli.display import new_console, print_table
-from c4rl.cli.progress import progress_bar
+from c4rl.cli.progress import ProgressBar
 from c4rl.evaluation.comparison import compare
 from c4rl.reports.comparison_tables import comparison_tables
 from c4rl.settings.evaluation import CompareSettings
 
 
 def run(settings: CompareSettings) -> None:
-    with progress_bar() as show:
+    with ProgressBar() as show:
         comparison = compare(settings=settings, on_progress=show)
     console = new_console()
     for table in comparison_tables(comparison):

@@ -7,7 +7,7 @@ import numpy as np
 
 from c4rl import __version__
 from c4rl.agents import load_agent
-from c4rl.cli.progress import progress_bar
+from c4rl.cli.progress import ProgressBar
 from c4rl.errors import UserError
 from c4rl.formats.data import DATA_FILE, Data, write_data
 from c4rl.game import Rules
@@ -25,7 +25,7 @@ _LABELLED_AT_ONCE = 256
 
 def run(settings: DataSettings) -> None:
     agent = load_agent(settings.agent, settings.game, settings.seed, allow_code=settings.allow_code)
-    with agent, output_file(settings.out, DATA_FILE) as out, progress_bar() as show:
+    with agent, output_file(settings.out, DATA_FILE) as out, ProgressBar() as show:
         if out.path.suffix != ".npz":
             raise UserError(f"out={out.path} must be a file whose name ends in .npz")
         rules = agent.rules or settings.game or Rules()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from c4rl.cli import INTERRUPTED
 from c4rl.cli.display import new_console, print_table
-from c4rl.cli.progress import progress_bar
+from c4rl.cli.progress import ProgressBar
 from c4rl.evaluation.harness import evaluate
 from c4rl.reports.tables import overview, tables_of
 from c4rl.settings import EvaluateSettings
@@ -13,7 +13,7 @@ _BROKEN = 1  # the exit code, if some agent never made a move
 
 
 def run(settings: EvaluateSettings) -> int:
-    with progress_bar() as show:
+    with ProgressBar() as show:
         report = evaluate(settings=settings, on_progress=show)
     console = new_console()
     has_many = len(report.get("accuracy", ())) > 1

@@ -2,7 +2,7 @@
 
 from c4rl.cli import INTERRUPTED
 from c4rl.cli.pasteable import c4rl_command, path_setting
-from c4rl.cli.progress import progress_bar
+from c4rl.cli.progress import ProgressBar
 from c4rl.evaluation.proving import Attempt, prove
 from c4rl.proof.prover import Prover
 from c4rl.settings.commands import ProveSettings
@@ -17,7 +17,7 @@ _LIMITS = {
 
 
 def run(settings: ProveSettings) -> int:
-    with progress_bar() as show:
+    with ProgressBar() as show:
 
         def tell(prover: Prover) -> None:
             share = prover.share_done

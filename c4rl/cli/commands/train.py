@@ -7,7 +7,7 @@ from pathlib import Path
 
 from c4rl.cli import INTERRUPTED
 from c4rl.cli.pasteable import c4rl_command, path_setting, tensorboard_command, train_command
-from c4rl.cli.progress import ProgressDisplay, clock, progress_bar
+from c4rl.cli.progress import ProgressBar, clock
 from c4rl.reports.tables import percent
 from c4rl.runs.callbacks import Callback, LiveRun
 from c4rl.runs.session import train
@@ -28,7 +28,7 @@ def run(settings: TrainSettings) -> int:
 
 
 def train_and_report(settings: TrainSettings, stop_note: Path | None = None) -> Run:
-    with progress_bar(stderr=False) as show:
+    with ProgressBar(stderr=False) as show:
         finished = train(settings, callbacks=[_Watcher(show, stop_note)])
     if _is_leader():
         print(_summary(finished), flush=True)
@@ -86,7 +86,7 @@ def _pace(run: Run) -> str:
 class _Watcher(Callback):
     """Shows the run's progress. It interrupts the run once the file `stop_note` exists."""
 
-    def __init__(self, show: ProgressDisplay, stop_note: Path | None) -> None:
+    def __init__(self, show: ProgressBar, stop_note: Path | None) -> None:
         self.show, self.stop_note = show, stop_note
 
     def on_start(self, run: LiveRun) -> None:

@@ -1,7 +1,7 @@
 """`c4rl verify`."""
 
 from c4rl.agents.baselines.strategy import SHIPPED
-from c4rl.cli.progress import progress_bar
+from c4rl.cli.progress import ProgressBar
 from c4rl.errors import UserError
 from c4rl.proof.checker import Invalid, check
 from c4rl.settings.commands import VerifySettings
@@ -13,7 +13,7 @@ def run(settings: VerifySettings) -> int:
     if not path.is_file():
         raise UserError(f"there is no file at {path}; c4rl prove writes one")
     try:
-        with progress_bar() as show:
+        with ProgressBar() as show:
             claim = check(path, lambda done, total: None if done % 500 else show("checking", done, total))
     except Invalid as error:
         print(f"Not verified: {error}.")
