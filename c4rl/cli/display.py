@@ -22,7 +22,7 @@ def new_console(*, stderr: bool = False) -> Console:
     return console
 
 
-def print_table(console: Console, table: Table) -> None:
+def print_table(table: Table) -> None:
     shown = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading, is_words in zip(table.headings, table.word_columns(), strict=True):
         shown.add_column(heading, justify="left" if is_words else "right", overflow="fold")
@@ -31,6 +31,7 @@ def print_table(console: Console, table: Table) -> None:
             column.width = max([widest, *map(len, str(column.header).split())])
     for row in table.rows:
         shown.add_row(*map(Text, row))
+    console = new_console()
     console.print()
     if table.title:
         console.print(table.title, style="bold")

@@ -47,7 +47,7 @@ def run(settings: AnalyzeSettings) -> None:
     console.print(board_text(position))
     console.print(f"\n{status_text(position)}{': ' + found['result'] if 'result' in found else ''}")
     if not position.is_over:
-        print_table(console, _moves_table(found))
+        print_table(_moves_table(found))
     console.print()
     for line in [*_position_lines(found), *(review_lines(found["review"]) if settings.review else [])]:
         console.print(line)

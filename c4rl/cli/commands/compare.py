@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from c4rl.cli.display import new_console, print_table
+from c4rl.cli.display import print_table
 from c4rl.cli.progress import ProgressBar
 from c4rl.evaluation.comparison import compare
 from c4rl.reports.comparison_tables import comparison_tables
@@ -12,8 +12,7 @@ from c4rl.settings.evaluation import CompareSettings
 def run(settings: CompareSettings) -> None:
     with ProgressBar() as show:
         comparison = compare(settings=settings, on_progress=show)
-    console = new_console()
     for table in comparison_tables(comparison):
-        print_table(console, table)
+        print_table(table)
     page = Path(comparison["out"], "compare.html")
     print(f"\nWrote {page}, with compare.json, CSV files, figures and TensorBoard events beside it.")
