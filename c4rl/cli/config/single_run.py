@@ -35,23 +35,22 @@ def settings_of(line: CommandLine, *, will_run: bool = True) -> Settings:
     given = resolved(config, written)
     if config.hydra.run.dir not in (".", composer.folder):  # "." asks Hydra for no folder
         given = _with_folder(given, config.hydra.run.dir, line.command)
-    if saved := saved_settings(given):  # an interpolation means the value that the run will have
+    if saved := _saved_settings(given):  # an interpolation means the value that the run will have
         values = escaped(saved.to_dict() | {"allow_code": False}, hidden=saved.code())
         written["run_dir"] = escaped(given["run_dir"])
         config.update(merged(values, written))
         given = resolved(config, written)
-    return settings_from(line, given, saved, will_run=will_run)
+    return settings_from(line, given, will_run=will_run)
 
 
-def settings_from(
-    line: CommandLine, given: dict[str, Any], saved: TrainSettings | None, *, will_run: bool = True
-) -> Settings:
+def settings_from(line: CommandLine, given: dict[str, Any], *, will_run: bool = True) -> Settings:
     if "experiment" in given:
         raise UserError("an experiment's file must begin with the line `# @package _global_`; add it")
+    saved = _saved_settings(given)
     return saved.resumed(given, will_run=will_run) if saved else line.kind.from_dict(given)
 
 
-def saved_settings(given: dict[str, Any]) -> TrainSettings | None:
+def _saved_settings(given: dict[str, Any]) -> TrainSettings | None:
     folder = given.get("run_dir")
     return RunFolder(user_path(folder)).saved_settings() if folder and isinstance(folder, str) else None
 

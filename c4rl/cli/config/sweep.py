@@ -103,7 +103,7 @@ class Sweep:
         HydraConfig.instance().set_config(config)
         given = resolved(config, written)
         OmegaConf.copy_cache(config, self.config)
-        settings_from(self.line, given | {"run_dir": None}, None)
+        settings_from(self.line, given | {"run_dir": None})
         return str(given["run_dir"]) if given.get("run_dir") else None, given.get("network", {}).get("name")
 
     def _follows_sweep(self, section: DictConfig, key: str) -> bool:

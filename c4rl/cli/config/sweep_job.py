@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from c4rl.cli import escape_unprintable
 from c4rl.cli.config.arguments import CommandLine, key_of
 from c4rl.cli.config.composing import Composer, as_written, resolved
-from c4rl.cli.config.single_run import saved_settings, settings_from
+from c4rl.cli.config.single_run import settings_from
 from c4rl.errors import UserError
 from c4rl.settings import TrainSettings
 from c4rl.system.folders import user_path, write_file
@@ -64,7 +64,7 @@ class Job:
             write_file(folder / POINTER, os.fsencode(given["run_dir"]))
         else:
             given["run_dir"] = str(self._run_folder(folder, given | {"run_dir": None}))
-        settings = settings_from(self.line, given, saved_settings(given))
+        settings = settings_from(self.line, given)
         assert isinstance(settings, TrainSettings)
         with chdir(self.launched_in):
             for name in settings.code():
