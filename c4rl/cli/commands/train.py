@@ -52,26 +52,23 @@ def _command(name: str, key: str, run: Run) -> str:
 
 def _summary(run: Run) -> str:
     totals, settings = run.totals, run.settings
-    more = (
-        f"minutes={max(1, round(totals.seconds / 30))}"
-        if settings.minutes
-        else f"iterations={2 * totals.iterations}"
-    )
+    if settings.minutes:
+        more = f"minutes={max(1, round(totals.seconds / 30))}"
+    else:
+        more = f"iterations={2 * totals.iterations}"
     material = f"on {settings.data}" if settings.data else f"{totals.games:,} games"
     lines = [f"Trained for {clock(totals.seconds)}: {totals.iterations} iterations, {material}."]
     if run.error_rate is not None:
         budget = f"{settings.monitor.simulations} simulations"
         lines.append(f"Error rate against the solver: {percent(run.error_rate)} at {budget}.")
-    return "\n".join(
-        [
-            *lines,
-            f"The player is {run.player}. Next:",
-            f"  {_command('evaluate', 'agents', run)}",
-            f"  {_command('play', 'agent', run)}",
-            f"  {_again(run, more)}",
-            f"  {tensorboard_command(run.run_dir.parent)}",
-        ]
-    )
+    lines += [
+        f"The player is {run.player}. Next:",
+        f"  {_command('evaluate', 'agents', run)}",
+        f"  {_command('play', 'agent', run)}",
+        f"  {_again(run, more)}",
+        f"  {tensorboard_command(run.run_dir.parent)}",
+    ]
+    return "\n".join(lines)
 
 
 def _pace(run: Run) -> str:
@@ -93,11 +90,8 @@ class _Watcher(Callback):
         self.began, self.progress_before = time.monotonic(), run.progress
         verb, settings = "Continuing" if run.totals.iterations else "Training", run.settings
         print(f"{verb} {settings.network} on {settings.game} in {run.run_dir}, with {run.device}", flush=True)
-        print(
-            f"The network runs as plain torch: {run.not_compiled}."
-            if run.not_compiled
-            else "The network is compiled."
-        )
+        how = f"runs as plain torch: {run.not_compiled}" if run.not_compiled else "is compiled"
+        print(f"The network {how}.")
 
     def on_iteration(self, run: LiveRun) -> None:
         rate = max(run.progress - self.progress_before, 1e-9) / max(time.monotonic() - self.began, 1e-9)
