@@ -336,6 +336,12 @@ def test_with_budget_gives_another_agent(name):
     assert agent.budget == Budget(count=5) and len(agent.act_many(each for each in positions)) == 20
 
 
+@pytest.mark.parametrize("budget", [Budget(count=0), Budget(count=5), Budget(seconds=1)])
+def test_random_takes_no_budget_so_it_returns_itself(budget):
+    agent = load_agent("random")
+    assert agent.with_budget(budget) is agent and agent.budget == Budget()
+
+
 def test_the_bare_policy_is_played_though_the_question_is_already_stopped():
     positions, agent, stop = random_positions(Rules(), 20), load_agent("pretrained@0"), threading.Event()
     stop.set()

@@ -84,6 +84,9 @@ class RandomAgent(Baseline):
 
     name = "random"
 
+    def with_budget(self, budget: Budget) -> Self:
+        return self
+
     def _moves(self, question: Question, seeds: Array) -> Array:
         actions = seeds.copy()
         _draw_actions(game_of(question.rules), question.states, actions)
