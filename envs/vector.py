@@ -79,9 +79,10 @@ class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):
         states, truncated = self._boards.states, np.zeros(self.num_envs, bool)
         if self.max_episode_steps:
             states["winner"][self._ended] = NOBODY  # so that a truncated game starts anew too
+        planes = self._boards.step(np.ascontiguousarray(actions, np.int64))
+        if self.max_episode_steps:  # only now, as a step that raises does not count
             self._steps = np.where(self._ended, 0, self._steps + 1)
             truncated = self._steps >= self.max_episode_steps
-        planes = self._boards.step(np.ascontiguousarray(actions, np.int64))
         rewards, terminated = self._boards.boards["reward"].astype(np.float64), states["winner"] != ONGOING
         info, self._ended = self._info(), terminated | truncated
         if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():

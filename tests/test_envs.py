@@ -128,6 +128,15 @@ def test_time_limits_and_each_way_to_reset_match_sync(mode, limit, opponent):
     assert endings[0] and bool(endings[1]) == (limit > 0)
 
 
+def test_a_refused_step_does_not_count_towards_the_time_limit():
+    env = gymnasium.make_vec(IDS[0], 2, max_episode_steps=2, illegal="raise")
+    env.reset(seed=0)
+    with pytest.raises(UserError, match="no action 9"):
+        env.step(np.array([0, 9]))
+    truncations = [env.step(np.array([0, 0]))[3].tolist() for _ in range(2)]
+    assert truncations == [[False, False], [True, True]]
+
+
 @pytest.mark.parametrize(
     ("name", "opponent"),
     [(name, opponent) for name in IDS for opponent in ("random", None)]
