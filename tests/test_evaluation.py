@@ -22,6 +22,7 @@ from c4rl.evaluation.refutation import refute
 from c4rl.evaluation.suites import default_suite
 from c4rl.reports.plots import plots_of
 from c4rl.solver.judge import Judge
+from c4rl.solver.prover import DepthProver
 from c4rl.solver.scores import to_row
 
 
@@ -161,6 +162,13 @@ def test_openings_beyond_the_solver_are_not_won_in_a_few_moves(monkeypatch):
     monkeypatch.setattr("c4rl.evaluation.openings._MOST_UNSOLVED", 0)
     starts, drawn = zip(*islice(openings(Rules(), 4, seed=0), 40), strict=True)
     assert not any(drawn) and not any(wins_by(start, start.to_move, start.ply + 3) for start in starts)
+
+
+def test_an_opening_with_pops_is_searched_once(monkeypatch):
+    asked, solve = [], DepthProver.solve
+    monkeypatch.setattr(DepthProver, "solve", lambda self, start: asked.append(start) or solve(self, start))
+    starts = [start for start, _ in islice(openings(VARIANTS[2], 4, seed=0), 3)]
+    assert [asked.count(start) for start in starts] == [1, 1, 1]
 
 
 def test_a_round_robin_and_its_reports(tmp_path):

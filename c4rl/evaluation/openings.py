@@ -30,6 +30,7 @@ def openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[Position, bo
 
 def _distinct_openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[Position, bool]]:
     rng, judge = np.random.default_rng(seed), RepeatableJudge(rules, _SOLVE_NODES, weak=True)
+    prover = DepthProver(rules) if rules.variant == "classic" else None  # with pops, the judge is one
     lopsided: list[Position] = []
     seen: set[bytes] = set()
     unsolved = 0
@@ -41,8 +42,11 @@ def _distinct_openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[Po
                 continue
             seen |= {position.to_planes().tobytes(), position.to_planes()[..., ::-1].tobytes()}
             verdict = judge.classes([position])[0] if unsolved < _MOST_UNSOLVED else UNPROVEN
-            unsolved += verdict == UNPROVEN and rules.variant == "classic"
-            if verdict == 0 or (verdict == UNPROVEN and DepthProver(rules).solve(position) is UNKNOWN):
+            may_be_even = verdict in (0, UNPROVEN)
+            if verdict == UNPROVEN and prover:
+                unsolved += 1
+                may_be_even = prover.solve(position) is UNKNOWN
+            if may_be_even:
                 misses = 0
                 yield position, bool(verdict == 0)
             else:
