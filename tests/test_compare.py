@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -278,6 +279,20 @@ def test_a_suite_depends_on_its_settings_and_not_on_the_cache_or_the_clock(tmp_p
     monkeypatch.setattr(time, "monotonic", lambda: next(hours))
     assert digest(0.2) == short
     assert describe_suite(curve_suite(SMALL, 60))["hash"] == "9663d667781b"  # the same on every machine
+
+
+def test_a_read_only_cache_still_gives_its_suites(tmp_path, monkeypatch):
+    monkeypatch.setenv("C4RL_CACHE", str(tmp_path))
+    made = describe_suite(curve_suite(SMALL, 12))
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions would not stop root
+    monkeypatch.setattr("c4rl.evaluation.suites.generate_suite", None)
+    assert describe_suite(curve_suite(SMALL, 12)) == made
+
+
+def test_an_unwritable_cache_is_not_swapped_for_another(tmp_path, monkeypatch):
+    monkeypatch.setenv("C4RL_CACHE", str(tmp_path))
+    (tmp_path / "suites").write_text("in the way")
+    assert curve_suite(SMALL, 12) and os.environ["C4RL_CACHE"] == str(tmp_path)
 
 
 def test_a_limit_in_nodes_leaves_the_same_positions_unknown_with_any_threads():

@@ -22,7 +22,7 @@ from c4rl.game import Position, Rules
 from c4rl.solver.judge import Judge
 from c4rl.solver.scores import ILLEGAL, UNPROVEN, best_score
 from c4rl.solver.wording import ASK_THE_SOLVER, NO_LABELS, contradiction, disagreement
-from c4rl.system.folders import cache_folder, user_path, write_file
+from c4rl.system.folders import cache_home, user_path, write_file
 
 BUILT_IN = Path(__file__).with_name("suite")
 _NOT_POSITIONS = ("readme", "license", "licence", "thumbs", "desktop")
@@ -150,7 +150,7 @@ def default_suite(rules: Rules, seconds: float, *, size: int = SET_SIZE) -> list
     if rules == Rules():
         return [label(name, entries, None) for name, entries in read_files([BUILT_IN], rules).items()]
     maker = source_digest(Path(__file__).with_name("generation.py"))
-    path = cache_folder("suites") / f"{rules} {size} {seconds} {maker}.json"
+    path = cache_home() / "suites" / f"{rules} {size} {seconds} {maker}.json"
     with suppress(OSError, ValueError, KeyError, TypeError, OverflowError):
         cached = json.loads(path.read_bytes())
         suite = [_position_set(name, rows, rules) for name, rows in dict(cached["sets"]).items()]
@@ -160,6 +160,7 @@ def default_suite(rules: Rules, seconds: float, *, size: int = SET_SIZE) -> list
     sets = generate_suite(rules, seconds=seconds, size=size)
     suite = [_position_set(name, rows, rules) for name, rows in sets.items()]
     with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
         write_file(path, json.dumps({"hash": describe_suite(suite)["hash"], "sets": sets}))
     return suite
 

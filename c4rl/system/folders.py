@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,17 +18,6 @@ def cache_home() -> Path:
     """For things that can be made again: compiled kernels and generated suites. It may be read-only."""
     home = os.environ.get("XDG_CACHE_HOME") or user_path("~/.cache")
     return user_path(os.environ.get("C4RL_CACHE") or Path(home, "c4rl")).absolute()
-
-
-def cache_folder(name: str) -> Path:
-    """A writable folder in the cache, or else a temporary one."""
-    folder = cache_home() / name
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    os.environ["C4RL_CACHE"] = tempfile.mkdtemp(prefix="c4rl-")
-    return cache_folder(name)
 
 
 def user_path(text: str | Path) -> Path:
