@@ -65,6 +65,15 @@ def test_accuracy_by_hand(tmp_path):
     assert json.loads((tmp_path / "out" / "report.json").read_text()) == report
 
 
+def test_solving_counts_only_the_positions_that_lack_scores(tmp_path):
+    lines = [{"board": [0] * 42, "move score": [-2, -1, 0, 1, 0, -1, -2]}]
+    lines.append({"board": Position.from_moves("121212").to_array().ravel().tolist()})
+    (suite := tmp_path / "set.txt").write_text("\n".join(map(json.dumps, lines)))
+    heard = []
+    c4rl.evaluate(leftmost, suite=suite, out=tmp_path / "out", on_progress=lambda *step: heard.append(step))
+    assert heard == [("solving set", 1, 1), ("leftmost on set", 2, 2)]
+
+
 def test_a_broken_agent_fails_the_command_after_its_report(cli):
     Path("broken.py").write_text("def agent(position): return 1 // 0")
     assert cli("evaluate", "agents=[random,py:broken.py:agent]", "positions=1", "out=o").code == 1

@@ -48,7 +48,7 @@ class Graded:
         )
 
 
-def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int], None] | None = None) -> Graded:
+def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int, int], None] | None = None) -> Graded:
     """Ask for a move in every position, each as a new game. A forfeit counts as a mistake."""
     count = len(suite.positions)
     timed = agent.report_entry()["seconds"] or agent.one_game_at_a_time
@@ -60,7 +60,7 @@ def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int], None] |
         actions[part], values[part] = reply.actions, np.nan if reply.values is None else reply.values
         reasons.update(map(str, reply.forfeits.values()))
         if on_progress:
-            on_progress(min(first + step, count))
+            on_progress(min(first + step, count), count)
     failed = actions == FORFEITED
     judged, mistaken = (flags | failed for flags in verdicts(suite.scores, np.maximum(actions, 0)))
     return Graded(suite.moves, suite.positions, suite.scores, actions, values, judged, mistaken, reasons)

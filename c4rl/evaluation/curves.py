@@ -37,7 +37,7 @@ def curve_suite(rules: Rules, positions: int) -> list[PositionSet]:
 
 
 def measure(
-    agent: Agent, suite: list[PositionSet], on_progress: Callable[[int], None] | None = None
+    agent: Agent, suite: list[PositionSet], on_progress: Callable[[int, int], None] | None = None
 ) -> tuple[dict[str, float], Array]:
     """The figures of one point on the curves, by tag, and the agent's scores."""
     graded, scores = score(agent, suite, on_progress)
@@ -53,7 +53,7 @@ def measure(
 
 
 def score(
-    agent: Agent, suite: list[PositionSet], on_progress: Callable[[int], None] | None = None
+    agent: Agent, suite: list[PositionSet], on_progress: Callable[[int, int], None] | None = None
 ) -> tuple[accuracy.Graded, Array]:
     """All sets as one. The scores are mistakes, weighted so that their mean is that of the sets' rates."""
     positions = [position for each in suite for position in each.positions]

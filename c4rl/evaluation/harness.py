@@ -166,23 +166,16 @@ def load_suite(
     suite = []
     for name, entries in files.items():
         chosen = entries[: settings.positions]
-        solving = partial(_report_to, progress, f"solving {name}", len(chosen))
+        solving = partial(progress, f"solving {name}")
         suite.append(label(name, chosen, judge, verify=settings.verify, on_progress=solving))
     return suite
-
-
-def _report_to(progress: Progress, title: str, total: int, done: int) -> None:
-    progress(title, done, total)
 
 
 def _accuracy(
     name: str, agent: Agent, suite: list[PositionSet], budgets: Sequence[int], progress: Progress
 ) -> tuple[dict[str, Any], dict[str, Any], dict[str, list[int]]]:
     """An agent's entries in the report's "accuracy" and "accuracy_details" sections, and its mistakes."""
-    graded = []
-    for each in suite:
-        show = partial(_report_to, progress, f"{name} on {each.name}", len(each.positions))
-        graded.append(accuracy.grade(agent, each, show))
+    graded = [accuracy.grade(agent, each, partial(progress, f"{name} on {each.name}")) for each in suite]
     pooled, mean, by_budget = accuracy.Graded.join(graded), accuracy.mean_error_rate(graded), {}
     if agent.has_network:
         by_budget = {} if agent.budget.count is None else {agent.budget.count: mean}

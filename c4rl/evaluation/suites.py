@@ -89,7 +89,7 @@ def label(
     judge: Judge | None,
     *,
     verify: bool = False,
-    on_progress: Callable[[int], None] | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
 ) -> PositionSet:
     """Take action scores from the file where it has them, and from the judge where it does not."""
     if verify and not any(entry.is_labelled for entry in entries):

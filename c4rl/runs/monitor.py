@@ -103,7 +103,7 @@ class Monitor:
         if not self._suite:
             return
 
-        def check(done: int) -> None:
+        def check(done: int, total: int) -> None:
             if stop.is_set():
                 raise Stopped
 

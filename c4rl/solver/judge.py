@@ -55,14 +55,14 @@ class Judge:
         return math.inf if self._stop and self._stop.is_set() else time.monotonic()
 
     def scores(
-        self, positions: Sequence[Position], on_progress: Callable[[int], None] | None = None
+        self, positions: Sequence[Position], on_progress: Callable[[int, int], None] | None = None
     ) -> Array:
-        """Every action's score in every position. `on_progress` hears how many are done."""
+        """Every action's score in every position. `on_progress` hears how many are done, of how many."""
         scores = np.empty((len(positions), self.rules.num_actions), np.int16)
         for index, answer in enumerate(self._ask("analyze_many", positions)):
             scores[index] = to_row(answer)
             if on_progress:
-                on_progress(index + 1)
+                on_progress(index + 1, len(positions))
         return scores
 
     def classes(self, positions: Sequence[Position]) -> Array:
