@@ -20,8 +20,7 @@ from c4rl.evaluation.harness import Progress, load_suite
 from c4rl.evaluation.runs import FoundRun, Group, differing, gather
 from c4rl.evaluation.suites import PositionSet, describe_suite, read_files, suite_inputs
 from c4rl.networks.player import Player
-from c4rl.reports.cell import Comparison
-from c4rl.reports.comparison import COMPARISON, write_comparison
+from c4rl.reports.comparison import COMPARISON, Comparison, write_comparison
 from c4rl.reports.comparison_tables import COSTS
 from c4rl.settings import EvaluateSettings, SearchSettings
 from c4rl.settings.evaluation import CompareSettings

@@ -19,8 +19,7 @@ from c4rl.evaluation.refutation import refute
 from c4rl.evaluation.suites import PositionSet, default_suite, describe_suite, label, read_files, suite_inputs
 from c4rl.formats.entries import Entry
 from c4rl.game import Position, Rules
-from c4rl.reports.cell import Report
-from c4rl.reports.report import REPORT, write_reports
+from c4rl.reports.report import REPORT, Report, write_reports
 from c4rl.settings import EvaluateSettings
 from c4rl.solver.judge import RepeatableJudge
 from c4rl.system.machine import usable_cores

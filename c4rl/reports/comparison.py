@@ -1,4 +1,4 @@
-"""Write a comparison as JSON, a web page, CSV, figures and TensorBoard runs."""
+"""Write a comparison as JSON, a web page, CSV, figures and TensorBoard runs, or show it in a notebook."""
 
 import csv
 import io
@@ -33,6 +33,14 @@ _MARKS = {
 COMPARISON = FolderKind(
     "compare", "compare.json", lambda index: _MARKS | run_marks(group["name"] for group in index["groups"])
 )
+
+
+class Comparison(dict[str, Any]):
+    """What `compare` returns: a dict that a notebook shows as tables and a plot."""
+
+    def _repr_html_(self) -> str:
+        plots, page = [learning_curves(self["groups"], "cpu_seconds")], f"{self['out']}/compare.html"
+        return render("cell.html", plots, tables=comparison_tables(self), page=page).decode()
 
 
 def write_comparison(comparison: dict[str, Any], out: OutputFolder) -> None:

@@ -1,4 +1,4 @@
-"""Write a report as JSON, as a web page, and as TensorBoard runs."""
+"""Write a report as JSON, as a web page and as TensorBoard runs, or show it in a notebook."""
 
 import json
 from functools import partial
@@ -13,6 +13,14 @@ from c4rl.solver.wording import score_text, verdict_text
 from c4rl.system.output import FolderKind, OutputFolder
 
 Scores: TypeAlias = dict[str, list[int]]  # every action's, by a position's moves
+
+
+class Report(dict[str, Any]):
+    """What `evaluate` returns: a dict that a notebook shows as a table and plots."""
+
+    def _repr_html_(self) -> str:
+        page = f"{self['out']}/report.html"
+        return render("cell.html", plots_of(self), tables=[overview(self)], page=page).decode()
 
 
 def _marks(report: dict[str, Any]) -> dict[str, bytes]:
