@@ -153,6 +153,15 @@ def test_errors_have_a_log_axis_that_can_show_zero(rates):
     assert -1e-9 < heights[0] < heights[1] < heights[-1] < 1
 
 
+def test_a_band_of_elo_is_not_cut_off_at_zero():
+    from c4rl.reports.figures import _curves
+    from c4rl.reports.plots import Plot
+
+    plot = Plot("", "", "", {"a": [(1, 10), (2, 20)]}, {"a": [(-40, 60), (-30, 70)]})
+    low, high = _curves(plot, {"a": "red"}).get_ylim()
+    assert low <= -40 and high >= 70
+
+
 def retold(source, target, **training):
     """A copy of a run, whose player tells another story."""
     shutil.copytree(source, target)

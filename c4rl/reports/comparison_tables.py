@@ -39,7 +39,7 @@ def _verdicts(comparison: dict[str, Any]) -> Table:
             group["name"],
             str(len(group["seeds"])),
             percent(group["error_rate"]["mean"]),
-            span([group["error_rate"]["low"], group["error_rate"]["high"]], style=".2f"),
+            span([group["error_rate"]["low"], group["error_rate"]["high"]]),
             f"{100 * difference['mean']:+.2f}" if difference else "",
             span([difference["low"], difference["high"]], style="+.2f") if difference else "",
             difference["verdict"] if difference else "baseline",

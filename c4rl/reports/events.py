@@ -80,9 +80,9 @@ class EventLog:
         image = Summary.Image(height=height, width=width, colorspace=3, encoded_image_string=png.getvalue())
         self._write(step=step, summary=Summary(value=[Summary.Value(tag=tag, image=image)]))
 
-    def hparams(self, values: Mapping[str, Any], name: str, step: int = 0) -> None:
+    def hparams(self, values: Mapping[str, Any], name: str) -> None:
         """The HParams view shows these beside the last value of each scalar."""
-        self._write(step=step, summary=hparams_pb(plain_settings(values), trial_id=name))
+        self._write(summary=hparams_pb(plain_settings(values), trial_id=name))
 
     def close(self) -> None:
         self._file.close()

@@ -65,8 +65,6 @@ def _curves(plot: Plot, colours: dict[str, str]) -> Any:
         axes.set_xticks(across, map(str, across))
     if plot.has_log_errors:
         axes.set(xlim=(0, None), ylim=_logarithmic(axes.yaxis, up))
-    elif min(up) >= 0:  # error rates, which are read from 0
-        axes.set(xlim=(0, None), ylim=(0, min(axes.get_ylim()[1], _TALLEST_BAND * max(up)) or 1))
     axes.set(xlabel=plot.x_label, ylabel=plot.y_label)
     axes.grid(axis="y", color="#d0d7de")
     return axes

@@ -25,7 +25,7 @@ def percent(share: float | None, digits: int = 2) -> str:
     return "-" if share is None else f"{100 * share:.{digits}f}%"
 
 
-def span(bounds: list[float], scale: float = 100, style: str = ".1f") -> str:
+def span(bounds: list[float], scale: float = 100, style: str = ".2f") -> str:
     return " to ".join(format(scale * bound, style) for bound in bounds)
 
 
@@ -42,7 +42,7 @@ def overview(report: dict[str, Any]) -> Table:
         row = {"rank": str(ranks.get(name, "-")), "agent": name}
         if found := details.get(name):
             row["mean error"] = percent(found["mean_error_rate"])
-            row["95% interval"] = span(found["mean_error_interval"], style=".2f")
+            row["95% interval"] = span(found["mean_error_interval"])
             row["critical"] = percent(found["pooled"]["critical_error_rate"])
             row["best move"] = percent(found["pooled"]["best_move_rate"], 1)
             if "wins_in_one" in found:
@@ -103,7 +103,7 @@ def _accuracy(name: str, sets: dict[str, Any], details: dict[str, Any]) -> Table
             set_name,
             str(each["judged"]) + (f"/{each['positions']}" if each["judged"] < each["positions"] else ""),
             percent(each["error_rate"]),
-            span(each["error_interval"], style=".2f"),
+            span(each["error_interval"]),
             f"{percent(each['critical_error_rate'])} of {each['critical_positions']}",
             percent(each["best_move_rate"], 1),
         ]
