@@ -2,6 +2,7 @@
 
 import json
 import lzma
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,10 @@ from typing import Any
 import numpy as np
 
 from c4rl.compiled import Array, kernel
-from c4rl.compiled.bits import wide
 from c4rl.errors import UserError, first_line
 from c4rl.game import Position, Rules
 from c4rl.game.bitboard import KernelRules, disc_key, game_of
-from c4rl.game.moves import legal_actions
-from c4rl.game.state import State, mirror_action, mirror_state
+from c4rl.game.state import State, mirror_state, mirrored_actions
 from c4rl.game.tactics import NO_ACTION
 from c4rl.proof.graph import is_mirrored
 from c4rl.proof.leaves import Goal, finishing_action
@@ -74,8 +73,18 @@ class Strategy:
     def action(self, position: Position) -> int | None:
         """A move that keeps the claimed result for the side to move, or None if it knows of none."""
         goal = self.claim.goal()._replace(hero=position.to_move)
-        action = _look_up(game_of(position.rules), goal, self.choices, position.state)
-        return None if action == NO_ACTION else action
+        action = finishing_action(game_of(position.rules), goal, position.state)
+        return self._recorded_action(position) if action == NO_ACTION else action
+
+    def _recorded_action(self, position: Position) -> int | None:
+        """A file may hold any number, so only a legal action is taken from it."""
+        key, mirrored = key_of(game_of(position.rules), position.state)
+        first = bisect_left(self.choices, (key, position.ply), key=lambda choice: choice.item())
+        nearest, flipped = self.choices[first : first + 1].tolist(), mirrored_actions(position.rules)
+        for action in position.legal_actions():
+            if (key, position.ply, flipped[action] if mirrored else action) in nearest:
+                return action
+        return None
 
     def to_bytes(self) -> bytes:
         about = {"choices": len(self.choices), "found_by": self.found_by}
@@ -121,23 +130,3 @@ def key_of(game: KernelRules, state: State) -> tuple[np.uint64, bool]:
     mirrored = is_mirrored(game, state)
     state = mirror_state(game, state) if mirrored else state
     return np.uint64(disc_key(game, state.mine, state.mine | state.theirs)), mirrored
-
-
-@kernel
-def _look_up(game: KernelRules, goal: Goal, choices: Array, state: State) -> int:
-    action = finishing_action(game, goal, state)
-    if action != NO_ACTION:
-        return action
-    key, mirrored = key_of(game, state)
-    low, high = 0, len(choices)
-    while low < high:
-        middle = (low + high) // 2
-        choice = choices[middle]
-        if choice.key == key and choice.ply == state.ply and choice.action < game.actions:
-            action = mirror_action(game, wide(choice.action)) if mirrored else wide(choice.action)
-            return action if legal_actions(game, state) >> action & 1 else NO_ACTION
-        if choice.key < key or (choice.key == key and choice.ply < state.ply):
-            low = middle + 1
-        else:
-            high = middle
-    return NO_ACTION
