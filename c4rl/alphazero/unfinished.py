@@ -1,5 +1,7 @@
 """The moves that a group's games have made so far."""
 
+import math
+
 import numpy as np
 
 from c4rl.compiled import Array
@@ -36,4 +38,10 @@ class Unfinished:
         for name, array in moves.items():
             if name not in self._arrays:
                 self._arrays[name] = np.zeros((self._size, *array.shape[1:]), array.dtype)
-            self._arrays[name][rows] = array
+            kept = self._arrays[name]
+            _whole_rows(kept).put(rows, _whole_rows(np.ascontiguousarray(array, kept.dtype)))
+
+
+def _whole_rows(array: Array) -> Array:
+    """Each row as one item of plain bytes, which numpy copies several times faster."""
+    return array.reshape(-1).view(f"V{array.itemsize * math.prod(array.shape[1:])}")

@@ -68,7 +68,8 @@ class Policy(Head):
         return games.policy
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return functional.cross_entropy(outputs, targets, reduction="none")
+        """Cross-entropy, transposed because torch's softmax is slow along a short last axis."""
+        return -(targets.T * outputs.T.log_softmax(dim=0)).sum(dim=0)
 
 
 class Value(Head):

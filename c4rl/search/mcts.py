@@ -97,7 +97,7 @@ def expand(game: KernelRules, options: Options, forest: Forest, index: int) -> N
     for action in range(game.actions):
         node.priors[action] = tree.output[mirror_action(game, action) if tree.mirrored else action]
     logits = where(node.playable, vector(node.priors), -math.inf)
-    node.estimate = node.value = math.tanh(tree.output[game.actions])
+    node.estimate = node.value = 1 - 2 / (1 + math.exp(2.0 * tree.output[game.actions]))  # a faster tanh
     if node.playable & ~(logits >= logits) or not math.isfinite(largest(logits) + node.value):
         raise Diverged("the network's output is not a number")
     put(node.priors, 0, exp((precise(logits) - largest(logits)) / options.prior_temperature))

@@ -24,7 +24,8 @@ MATCH_SEARCH = {
     "transpositions": True,
     "focus": 1.0,
     "value_bonus": 5.0,
-    "zugzwang": False,
+    "c_puct": 2.2,
+    "prior_temperature": 2.5,
 }
 # What a saved run or player means by leaving a setting out: it is older than the setting, and goes without.
 WITHOUT: dict[str, dict[str, Any]] = {
@@ -77,7 +78,7 @@ class SearchSettings(Settings):
     noise_alpha: float = setting(1.0, "PUCT self-play: concentration of that noise", low=0.01)
     q_scale: float = setting(0.4, "improved policy: logits gain (50 + most visits) * q_scale * Q", above=0)
     prior_temperature: float = setting(1.75, "the network's logits are divided by this", low=0.1, high=10)
-    cache_bits: int = setting(16, "the evaluation cache holds 2**cache_bits positions", low=0, high=26)
+    cache_bits: int = setting(17, "the evaluation cache holds 2**cache_bits positions", low=0, high=26)
     options: dict[str, Any] = setting(dict, "keyword arguments for your own rule", since=2)
     zugzwang: bool = setting(True, "classic: a pairing of the empty cells proves a win", since=2)
     forcing: int = setting(
@@ -141,8 +142,8 @@ class SelfPlaySettings(Settings):
     groups: int = setting(
         2, "groups of games; each is searched as one batch, on one thread", low=1, high=1024
     )
-    games: int = setting(1024, "games in a group", low=1, high=1_000_000)
-    moves: int = setting(8, "moves that each game advances in an iteration", low=1, high=100_000)
+    games: int = setting(512, "games in a group", low=1, high=1_000_000)
+    moves: int = setting(16, "moves that each game advances in an iteration", low=1, high=100_000)
     opening_plies: int = setting(20, "a game starts with up to this many random plies", low=0, high=10_000)
     temperature: float = setting(1.0, "PUCT: moves are drawn in proportion to visits**(1/this)", low=0.05)
     temperature_plies: int = setting(30, "PUCT: from this ply on, the best move is played", low=0)

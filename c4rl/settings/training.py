@@ -21,7 +21,7 @@ class MonitorSettings(Settings):
 
     positions: int = setting(3000, "solved positions that measure the error rate; 0 for none", low=0)
     simulations: int = setting(64, "search budget of that measurement", low=0, high=100_000)
-    time_share: float = setting(0.045, "the most of a run's time that monitoring may take", low=0, high=1)
+    time_share: float = setting(0.02, "the most of a run's time that monitoring may take", low=0, high=1)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

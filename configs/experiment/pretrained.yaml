@@ -7,7 +7,7 @@ network:
 search:
   simulations: 40
 selfplay:
-  moves: 16
+  games: 1024
   forced_share: 0.15
 learner:
   batch_size: 4096

@@ -6,6 +6,7 @@ defaults:
 
 selfplay:
   games: 64
+  moves: 8
   early_share: 1.0
   branch_share: 0.0
   proven_share: 0.0

@@ -35,7 +35,8 @@ class Chunk(NamedTuple):
     """Working memory for the backward pass through a block."""
 
     inputs: Array  # (samples, width): the block's input, after its ReLU
-    slopes: Array  # (samples, width): the gradient at each inner unit
+    inner: Array  # (width, samples): each inner unit's value,
+    slopes: Array  # and the gradient there
     users: Array  # (width,): for each inner unit, the set of samples in which it is on
     units: Array  # (width,)
 
@@ -76,8 +77,10 @@ class _Passes(torch.autograd.Function):
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         rows, counts, table_shape, layers, units, head = context.saved
         flowing, found, width = layers[-1], list[Array](), len(units)
-        inputs, slopes = aligned_zeros((2, _CHUNK, width))
-        chunk = Chunk(inputs, slopes, np.empty(width, np.int64), units)
+        by_unit = np.empty((2, width, _CHUNK), np.float32)
+        chunk = Chunk(
+            aligned_zeros((_CHUNK, width)), by_unit[0], by_unit[1], np.empty(width, np.int64), units
+        )
         table, head_sums = torch.zeros(table_shape), aligned_zeros(head.shape)
         _read_back(head, head_sums, layers[-2], _array(gradients[0]), flowing, units)
         for index, block in reversed([*enumerate(context.blocks)]):
@@ -172,51 +175,58 @@ def _backward(block: Block, sums: Block, hidden: Array, inner: Array, flowing: A
 
     A chunk of samples stays in the first cache, so the weights' gradients are summed a unit at a time.
     """
-    units, strips = chunk.units, range(0, hidden.shape[1], STRIP)
+    width = hidden.shape[1]
     for first in range(0, len(hidden), _CHUNK):
         middle, gradients = inner[first : first + _CHUNK], flowing[first : first + _CHUNK]
-        _load(chunk, hidden[first : first + _CHUNK], middle)
-        for start in strips:
-            for unit in range(len(units)):
-                _through_second(block.second[unit], sums.second[unit], start, unit, middle, gradients, chunk)
-        for start in strips:
-            for unit in range(len(units)):
-                _sum_first(sums.first[unit], start, unit, chunk)
+        _load(chunk, middle)
+        for start in range(0, width, STRIP):
+            for unit in range(width):
+                _through_second(block.second[unit], sums.second[unit], start, unit, gradients, chunk)
         for i in range(len(middle)):
-            count, slopes = list_positives(middle[i], units), chunk.slopes[i]
-            for start in strips:
-                _add(sums.second_bias, start, strip(gradients[i], start))
-                _add(sums.first_bias, start, strip(slopes, start))
-                through = add_weighted(
-                    zeros_like(strip(slopes, start)), block.first, start, units, count, slopes
-                )
-                _add(gradients[i], start, where(strip(chunk.inputs[i], start) > 0, through, 0))
+            _through_first(block, sums, hidden[first + i], middle[i], gradients[i], i, chunk)
+        for start in range(0, width, STRIP):
+            for unit in range(width):
+                _sum_first(sums.first[unit], start, unit, chunk)
 
 
 @inline
-def _load(chunk: Chunk, hidden: Array, inner: Array) -> None:
+def _load(chunk: Chunk, inner: Array) -> None:
     chunk.users[:] = 0
-    for i in range(len(hidden)):
+    for i in range(len(inner)):
         for k in range(list_positives(inner[i], chunk.units)):
-            chunk.users[chunk.units[k]] |= 1 << i
-        for start in range(0, hidden.shape[1], STRIP):
-            before = strip(hidden[i], start)
-            put(chunk.inputs[i], start, where(before > 0, before, 0))
-            put(chunk.slopes[i], start, zeros_like(before))
+            unit = chunk.units[k]
+            chunk.users[unit] |= 1 << i
+            chunk.inner[unit, i], chunk.slopes[unit, i] = inner[i, unit], 0
 
 
 @inline
 def _through_second(
-    weights: Array, sums: Array, start: int, unit: int, inner: Array, gradients: Array, chunk: Chunk
+    weights: Array, sums: Array, start: int, unit: int, gradients: Array, chunk: Chunk
 ) -> None:
     """For one inner unit: the gradient of its outgoing weights, and its slope in each sample."""
-    users, found = chunk.users[unit], strip(sums, start)
+    users, found, outgoing = chunk.users[unit], strip(sums, start), strip(weights, start)
     while users:
         i, users = np.uint32(lowest_index(users)), users & (users - 1)
         gradient = strip(gradients[i], start)
-        found += gradient * inner[i, unit]
-        chunk.slopes[i, unit] += total(gradient * strip(weights, start))
+        found += gradient * chunk.inner[unit, i]
+        chunk.slopes[unit, i] += total(gradient * outgoing)
     put(sums, start, found)
+
+
+@inline
+def _through_first(
+    block: Block, sums: Block, hidden: Array, inner: Array, gradient: Array, i: int, chunk: Chunk
+) -> None:
+    """For one sample: the gradients of the biases, and the gradient at the block's input."""
+    count, units, slopes = list_positives(inner, chunk.units), chunk.units, chunk.slopes[:, i]
+    for k in range(count):
+        sums.first_bias[units[k]] += slopes[units[k]]
+    for start in range(0, len(hidden), STRIP):
+        before = strip(hidden, start)
+        put(chunk.inputs[i], start, where(before > 0, before, 0))
+        _add(sums.second_bias, start, strip(gradient, start))
+        through = add_weighted(zeros_like(before), block.first, start, units, count, slopes)
+        _add(gradient, start, where(before > 0, through, 0))
 
 
 @inline
@@ -225,5 +235,5 @@ def _sum_first(sums: Array, start: int, unit: int, chunk: Chunk) -> None:
     users, found = chunk.users[unit], strip(sums, start)
     while users:
         i, users = np.uint32(lowest_index(users)), users & (users - 1)
-        found += strip(chunk.inputs[i], start) * chunk.slopes[i, unit]
+        found += strip(chunk.inputs[i], start) * chunk.slopes[unit, i]
     put(sums, start, found)
