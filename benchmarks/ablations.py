@@ -12,7 +12,7 @@ CHANGES = [
     "search.simulations=96",
     "search.forcing=0 search.zugzwang=false search.focus=0",
     "selfplay.opening_plies=0",
-    "selfplay.branch_share=0 selfplay.proven_share=0 selfplay.forced_share=1",
+    "selfplay.branch_share=0 selfplay.forced_share=1",
     "learner.move_value_weight=0 learner.row_rate=null",
 ]
 

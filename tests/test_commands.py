@@ -85,6 +85,7 @@ def test_the_pretrained_preset_is_the_recipe_of_the_shipped_player(cli):
     shown = yaml.safe_load(cli("train", "experiment=pretrained", "--cfg", "job").out)
     recorded = c4rl.load_agent("pretrained").player.training["settings"]
     assert all(shown[key] == recorded[key] for key in ("cpu_minutes", "seed", "game"))
+    del recorded["selfplay"]["proven_share"]  # the one difference, which docs/results.md names
     for part in ("network", "search", "selfplay", "learner"):
         assert recorded[part].items() <= shown[part].items()
 

@@ -191,7 +191,8 @@ def test_an_idea_is_not_blamed_for_running_as_plain_torch(sweep, cli, no_plots):
 
 def test_tied_groups_reach_the_default_target(sweep, tmp_path, no_plots):
     for runs in (["0", "2"], ["2", "0"]):
-        found = c4rl.compare([sweep / each for each in runs], by="folder", points=1, out=tmp_path, **QUICK)
+        tied = {"by": "folder", "confidence": 0.9999}  # so that neither is clearly worse
+        found = c4rl.compare([sweep / each for each in runs], points=1, out=tmp_path, **tied, **QUICK)
         assert len({each["error_rates"][0] for each in found["groups"]}) == 2
         assert all(each["cost_to_target"] for each in found["groups"])
 

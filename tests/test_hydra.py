@@ -80,7 +80,7 @@ def printed(output, command):
         ("run_dir=é/${network.name},${oc.env:NO_SUCH,x} network=resnet", {"run_dir": "é/resnet,x"}),
         (
             r"run_dir=\${seed} learner.batch_size=${selfplay.games}",
-            {"run_dir": "${seed}", "learner.batch_size": 1024},
+            {"run_dir": "${seed}", "learner.batch_size": 512},
         ),
         ("hydra.run.dir=out/${seed} run_dir=${hydra:runtime.output_dir}", {"run_dir": "out/0"}),
         ("hydra.run.dir=out ~learner", {"run_dir": "out"}),

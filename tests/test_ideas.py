@@ -129,7 +129,7 @@ def test_with_no_search_the_policy_is_the_networks_own():
     evaluator, settings = untrained_player(SMALL).evaluator(), tiny_settings(None, search={"simulations": 0})
     harvest = c4rl.SelfPlay(settings, evaluator, (0,)).play(evaluator, 30, Event())
     games = c4rl.Games.join(harvest.games)
-    assert harvest.side_games == [] and not games.visits.any() and (games.value == games.outcome).all()
+    assert not games.visits.any() and (games.value == games.outcome).all()
     np.testing.assert_allclose(games.policy, games.prior, atol=1e-5)
 
 

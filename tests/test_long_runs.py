@@ -352,7 +352,7 @@ def test_a_sweep_gives_each_job_a_run_folder(cli):
 @pytest.mark.parametrize(("rate", "optimizer"), [(1e40, "adamw"), (1e25, "adamw"), (1e40, "sgd")])
 def test_one_ruinous_step_is_never_saved(tmp_path, rate, optimizer):
     c4rl.train(tiny_settings(tmp_path, iterations=2))
-    ruin = {"learning_rate": rate, "reuse": 0.1, "optimizer": optimizer}
+    ruin = {"learning_rate": rate, "reuse": 0.01, "reuse_counts": "moves", "optimizer": optimizer}
     with pytest.raises(UserError, match=r"diverged.*intact"):
         c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=3, learner=ruin))
     run = c4rl.train(

@@ -57,12 +57,7 @@ def test_a_released_run_opens_whole(tmp_path, version):
         0,
         version > 1,
     )
-    assert (selfplay.early_share, selfplay.branch_share, selfplay.proven_share, selfplay.forced_share) == (
-        1,
-        0,
-        0,
-        1,
-    )
+    assert (selfplay.early_share, selfplay.branch_share, selfplay.forced_share) == (1, 0, 1)
     assert (learner.row_rate, learner.reuse_counts) == (
         None,
         "moves",
@@ -80,6 +75,12 @@ def test_a_released_player_searches_as_it_did():
     for moves, (action, visits) in json.loads((DATA / "format_2.json").read_text()).items():
         thought = agent.think(c4rl.Position.from_moves(moves, agent.rules))
         assert (thought.action, thought.visits) == (action, visits)
+
+
+def test_a_released_players_certificate_goes_on_from_its_saved_work(tmp_path):
+    shutil.copy(DATA / "own_moves_format_1.work", tmp_path / "a.strategy.work")
+    settings = c4rl.ProveSettings(own_moves=True, claim="draw", out=tmp_path / "a.strategy")
+    assert c4rl.prove(settings, str(DATA / "run_format_2")).outcome in ("proved", "refuted")
 
 
 @pytest.mark.parametrize(

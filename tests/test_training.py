@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import SMALL, TINY_ARGUMENTS, VARIANTS, tiny_settings, untrained_player
-from reference import negamax, quick_score, random_positions
+from reference import quick_score, random_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import c4rl
@@ -99,7 +99,8 @@ def test_a_short_run_gets_a_curve_within_the_monitors_share_of_the_time(tmp_path
     monkeypatch.setattr(monitor, "_TRIAL_POSITIONS", 1)
     monkeypatch.setattr(trainer.Trainer, "iterate", taking(lambda *_: 1, trainer.Trainer.iterate))
     monkeypatch.setattr(NeuralAgent, "_reply", taking(searching, NeuralAgent._reply))
-    run = c4rl.train(tiny_settings(tmp_path, iterations=30, selfplay={"moves": 1}, monitor={"positions": 96}))
+    watching = {"positions": 96, "time_share": 0.045}
+    run = c4rl.train(tiny_settings(tmp_path, iterations=30, selfplay={"moves": 1}, monitor=watching))
     assert 0.035 < run.overheads["monitoring"] / now[0] <= 0.045
     steps, positions = c4rl.read_curves(run)["monitor/positions"]
     assert len(steps) >= 6 and steps[0] <= 8 and positions[0] < positions[-1] == 96
@@ -200,17 +201,6 @@ def test_the_simulations_rise_through_a_run():
     assert budgets == [{8}, {20}, {32}]
 
 
-def test_a_proven_child_is_a_sample_with_its_true_value():
-    games = c4rl.Games.join(self_play(proven_share=1, resign_share=0).side_games)
-    late = games.where(games.ply >= 11)
-    assert set(late.value) >= {0, 1}
-    for position, action, value, outcome in zip(
-        late.positions(), late.action, late.value, late.outcome, strict=True
-    ):
-        assert value == outcome == np.sign(negamax(position)) == -np.sign(negamax(position.play(action)))
-    assert self_play(proven_share=0).side_games == []
-
-
 def test_a_game_branches_off_an_earlier_one_by_another_move():
     games = [*c4rl.Games.join(self_play(opening_plies=0, branch_share=0.5, branch_surprise=0.05).games)]
     rivals = {
@@ -226,7 +216,7 @@ def test_a_game_branches_off_an_earlier_one_by_another_move():
 
 def test_most_forced_positions_are_left_out_and_wins_in_one_are_kept():
     def kinds(share):
-        harvest = self_play(40, forced_share=share, proven_share=0, resign_share=0, finishing_share=0.2)
+        harvest = self_play(40, forced_share=share, resign_share=0, finishing_share=0.2)
         for position in positions_of(SMALL, harvest.samples[0].states):
             after = [position.play(action) for action in position.legal_actions()]
             safe = [each for each in after if each.is_over or (quick_score(each, 1) or 0) <= 0]

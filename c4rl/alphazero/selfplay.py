@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,6 @@ class Harvest:
     """What a spell of self-play gave."""
 
     games: list[Games] = field(default_factory=list)
-    side_games: list[Games] = field(default_factory=list)  # of one move, from a position that search proved
     played_out: list[Array] = field(default_factory=list)  # the last states of games that could not resign
     samples: list[Samples] = field(default_factory=list)
     positions: int = 0
@@ -81,8 +80,8 @@ class SelfPlay:
                 break
             self._move(results, *self._checked(self.choose(results), results), harvest)
             yield harvest
-        for games in filter(None, (harvest.games, harvest.side_games)):
-            samples = self.samples_of(Games.join(games))
+        if harvest.games:
+            samples = self.samples_of(Games.join(harvest.games))
             if self.searcher.settings.tactics:
                 samples = targets.with_fewer_forced(self.game, self.settings, samples, self.rng)
             harvest.samples.append(samples)
@@ -200,8 +199,6 @@ class SelfPlay:
         self._unfinished.add({"states": self.states, **move, **notes})
         if self.settings.branch_share:
             self._note_branches(results, actions, proven)
-        if self.settings.proven_share:
-            self._note_proven_children(actions, notes, harvest)
         outlook = results.value * (1 - 2 * self.states["mover"])  # for the first player
         play_all(self.game, self.states, actions)
         self._end_games(self._resign(results, outlook), outlook, harvest)
@@ -212,16 +209,6 @@ class SelfPlay:
         is_surprise = np.abs(results.value - results.estimate) > self.settings.branch_surprise
         games = np.flatnonzero(is_surprise & ~proven & (self.branches["winner"] != ONGOING))
         second_thoughts(self.game, self.states, results, actions, games, self.branches)
-
-    def _note_proven_children(self, actions: Array, notes: dict[str, Array], harvest: Harvest) -> None:
-        """A position whose result search has proven on the way is a sample that costs nothing more."""
-        states, results = self.searcher.proven_children(actions, self.settings.proven_share, self.rng)
-        if len(states):
-            blank: Any = {
-                name: np.zeros((len(states), *each.shape[1:]), each.dtype) for name, each in notes.items()
-            }
-            games = targets.proven_games(self.rules, self.settings, states, results)
-            harvest.side_games.append(replace(games, **blank))
 
     def _resign(self, results: Results, outlook: Array) -> Array:
         """End the games whose result search is sure of. Returns which they are."""

@@ -5,13 +5,11 @@ import numpy as np
 from c4rl.alphazero.samples import Samples
 from c4rl.compiled import Array, kernel
 from c4rl.compiled.bits import popcount
-from c4rl.game.bitboard import KernelRules, game_of
-from c4rl.game.games import Games
-from c4rl.game.moves import play_all
-from c4rl.game.state import NOBODY, load
+from c4rl.game.bitboard import KernelRules
+from c4rl.game.state import load
 from c4rl.game.tactics import safe_actions, winning_actions
 from c4rl.search import Results
-from c4rl.settings import Rules, SelfPlaySettings
+from c4rl.settings import SelfPlaySettings
 
 _RESULTS = np.array([1, -1, 0], np.float32)  # for the first player, by `State.winner`
 
@@ -69,16 +67,6 @@ def fill_value_targets(states: Array, values: Array, carry: Array, lengths: Arra
             sign = 1 - 2 * states[move].mover  # by the mover, who in Pop 10 may stay the same
             target = (1 - carry[move]) * sign * values[move] + carry[move] * target
             values[move] = sign * target
-
-
-def proven_games(rules: Rules, settings: SelfPlaySettings, states: Array, results: Results) -> Games:
-    """For positions that search has proven, games of one move that are then resigned or agreed drawn."""
-    endings, value, movers = states.copy(), results.value, states["mover"]
-    play_all(game_of(rules), endings, results.best)
-    endings["winner"] = np.where(value == 0, NOBODY, np.where(value > 0, movers, 1 - movers))
-    moves = of_moves(settings, results, results.best, proven=np.ones(len(states), bool))
-    moves["carry"][:] = 0
-    return Games(rules, np.ones(len(states), int), endings, states, **moves)
 
 
 def with_fewer_forced(

@@ -147,9 +147,10 @@ def _identity(agent: Agent) -> dict[str, object]:
     about = {"agent": agent.name, **agent.report_entry()}
     if isinstance(agent, NeuralAgent):
         weights = b"".join(value.tobytes() for _, value in sorted(agent.player.weights.items()))
-        search = agent.search.to_dict()
-        if not search["forcing"]:  # so that it matches work that was saved before there was such a setting
-            del search["forcing"]
+        # Saved work is matched by this, so settings that are newer than its format count only when on.
+        search = {
+            key: value for key, value, spec in agent.search.walk() if value or spec.metadata["since"] < 3
+        }
         about |= {"weights_sha256": hashlib.sha256(weights).hexdigest(), "search": search}
     return about
 

@@ -69,7 +69,7 @@ def _self_play(agent: NeuralAgent, settings: DataSettings) -> Iterator[Games]:
     at_once = max(
         1, min(_MOST_AT_ONCE, _NODES_A_GROUP // simulations, math.ceil(settings.games / _GROUPS / 4))
     )
-    whole_games = {"resign_share": 0, "finishing_share": 0, "branch_share": 0, "proven_share": 0}
+    whole_games = {"resign_share": 0, "finishing_share": 0, "branch_share": 0}
     selfplay = {"games": at_once, "opening_plies": settings.opening_plies, **whole_games}
     search = agent.search.updated({"simulations": simulations})
     recipe = TrainSettings.from_dict({"game": player.rules, "search": search, "selfplay": selfplay})

@@ -8,18 +8,7 @@ import numpy as np
 from c4rl.compiled import Array, Record, inline, kernel
 from c4rl.compiled.vectors import put, vector
 from c4rl.search.gumbel import improved_policy, leader, root_scores
-from c4rl.search.tree import (
-    DRAW,
-    NO_NODE,
-    OPEN,
-    WIN,
-    Forest,
-    Options,
-    candidates,
-    known,
-    proof_of,
-    proven,
-)
+from c4rl.search.tree import DRAW, NO_NODE, OPEN, WIN, Forest, Options, candidates, known, proof_of
 
 _CERTAIN = 1e12  # outranks any number of visits
 
@@ -59,18 +48,6 @@ def results_at(options: Options, forest: Forest, nodes: Array) -> Results:
 
 
 @kernel
-def list_proven_children(forest: Forest, played: Array, children: Array) -> int:
-    """Those of each root, apart from the one that is played. Returns how many there are."""
-    count = 0
-    for index in range(len(played)):
-        root = forest.nodes[forest.trees[index].root]
-        for action in range(len(forest.edges)):
-            children[count] = root.children[action]
-            count += (proven(root) >> action & 1) & (children[count] != NO_NODE) & (action != played[index])
-    return count
-
-
-@kernel
 def most_visited(options: Options, node: Record) -> int:
     """The fastest proven win; else the most visited action not proven to lose; else the slowest loss.
 
@@ -106,18 +83,15 @@ def _chosen_and_best(options: Options, tree: Record, node: Record) -> tuple[int,
     chosen = leader(
         node, root_scores(options, tree, node, options.self_play), tree.contenders & alive or alive
     )
-    return chosen, leader(
-        node, root_scores(options, tree, node, False), alive
-    ) if options.self_play else chosen
+    best = leader(node, root_scores(options, tree, node, False), alive) if options.self_play else chosen
+    return chosen, best
 
 
 @kernel
 def _read(options: Options, forest: Forest, numbers: Array, results: Results, improved: Array) -> None:
     for row in range(len(numbers)):
-        node, tree = (
-            forest.nodes[numbers[row]],
-            forest.trees[numbers[row] * len(forest.trees) // len(forest.nodes)],
-        )
+        node = forest.nodes[numbers[row]]
+        tree = forest.trees[numbers[row] * len(forest.trees) // len(forest.nodes)]
         priors, untried_value = tree.prior if node.parent == NO_NODE else node.priors, node.value
         if node.proof == WIN:  # untried moves may win too, which is no reason to put off a win at once
             untried_value = (

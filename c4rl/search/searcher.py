@@ -14,7 +14,7 @@ from c4rl.game.tactics import NO_ACTION, forced_action
 from c4rl.networks.lines.inference import NO_LINES, CompiledLines
 from c4rl.networks.outputs import Evaluator, output_size, record_of, row_size
 from c4rl.search.mcts import plant, simulate
-from c4rl.search.results import Results, list_proven_children, most_visited, results_at
+from c4rl.search.results import Results, most_visited, results_at
 from c4rl.search.selection import IllegalChoice, compile_rule
 from c4rl.search.tree import ANSWERED, NO_NODE, WAITING, Options, new_forest
 from c4rl.settings import Rules, SearchSettings
@@ -123,17 +123,7 @@ class Searcher:
         return True
 
     def results(self) -> Results:
-        return results_at(self._options, self.forest, self._roots())
-
-    def proven_children(self, played: Array, share: float, rng: np.random.Generator) -> tuple[Array, Results]:
-        """A share of the roots' children that are proven, apart from those that are `played`."""
-        children = np.empty(len(played) * self.game.actions, np.int64)
-        children = children[: list_proven_children(self.forest, played, children)]
-        children = children[rng.random(len(children)) < share]
-        return self.forest.states.take(children), results_at(self._options, self.forest, children)
-
-    def _roots(self) -> Array:
-        return np.arange(self._count) * (self.capacity + 1)
+        return results_at(self._options, self.forest, np.arange(self._count) * (self.capacity + 1))
 
     def best_line(self, index: int, first: int) -> list[int]:
         """The play that a tree expects after the action `first`, with the forced moves put back."""

@@ -34,7 +34,6 @@ WITHOUT: dict[str, dict[str, Any]] = {
         "finishing_share": 0.0,
         "early_share": 1.0,
         "branch_share": 0.0,
-        "proven_share": 0.0,
         "forced_share": 1.0,
     },
     "learner": {"reuse_counts": "moves", "row_rate": None, "move_value_weight": 0.0},
@@ -169,9 +168,6 @@ class SelfPlaySettings(Settings):
         0.5, "share of games that start at an earlier game's second-best move", low=0, high=1, since=3
     )
     branch_surprise: float = setting(0.3, "at a position whose value search changed by this", low=0, since=3)
-    proven_share: float = setting(
-        0.7, "share of a root's proven children that are samples", low=0, high=1, since=3
-    )
     forced_share: float = setting(
         0.1, "share of positions with no choice that are samples", low=0, high=1, since=3
     )

@@ -6,6 +6,7 @@ network:
   blocks: 6
 search:
   simulations: 40
+  cache_bits: 16
 selfplay:
   games: 1024
   forced_share: 0.15

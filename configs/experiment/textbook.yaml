@@ -9,7 +9,6 @@ selfplay:
   moves: 8
   early_share: 1.0
   branch_share: 0.0
-  proven_share: 0.0
   forced_share: 1.0
   opening_plies: 0
   finishing_share: 0.0
