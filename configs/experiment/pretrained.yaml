@@ -9,10 +9,13 @@ search:
   cache_bits: 16
 selfplay:
   games: 1024
+  opening_plies: 20
   forced_share: 0.15
 learner:
   batch_size: 4096
   weight_decay: 0.04
+  value_weight: 2.0
+  move_value_weight: 1.0
   replay_capacity: 6000000
 monitor:
   time_share: 0.005
