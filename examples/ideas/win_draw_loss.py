@@ -15,7 +15,7 @@ import c4rl
 
 
 class WinDrawLoss(c4rl.Head):
-    name, weight, dtype = "result", 2.0, np.int8
+    name, weight, dtype = "result", 4.0, np.int8
 
     def shape(self, rules: c4rl.Rules) -> tuple[int]:
         return (3,)
