@@ -33,6 +33,7 @@ def start_up(*arguments: str) -> None:
 
 
 def interrupt_solver() -> None:
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on ignoring it
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*C4RL, "solve", "book=false"], bufsize=0, **pipes) as process:
         process.stdin.write(b"1\n")

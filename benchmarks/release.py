@@ -17,6 +17,7 @@ from common import describe_machine, in_turns
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 OWNERSHIP, PLAIN_PUCT = "examples/ownership.py:OwningNetwork", "examples/selection.py:puct"
+NEW_SEARCH = "+forcing=4+zugzwang+value_bonus=5+c_puct=2.2+prior_temperature=2.5"
 
 # These run under both versions. They read the weights directly, as a newer player opens in no older one.
 TRAINING = """
@@ -94,7 +95,7 @@ def main() -> None:
             ("search", "moves a processor second, with that commit's shipped network"): {
                 commit: partial(old, SEARCH, released),
                 "this checkout": partial(new, SEARCH, released),
-                "with the forcing search": partial(new, SEARCH, f"{released}+forcing=4"),
+                "with a new player's search": partial(new, SEARCH, released + NEW_SEARCH),
                 "PUCT as a plain function": partial(new, SEARCH, f"{released}+algorithm={PLAIN_PUCT}"),
             },
         }
