@@ -30,7 +30,11 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
 EVERY_PART = {
     "network": {"name": f"{EXAMPLES}/ownership.py:OwningNetwork"},
     "selfplay": {"name": f"{EXAMPLES}/surprise.py:SurpriseWeighted", "options": {"share": 0.8}},
-    "learner": {"name": f"{EXAMPLES}/surprise.py:EntropyBonus", "options": {"bonus": 0.1}},
+    "learner": {
+        "name": f"{EXAMPLES}/surprise.py:EntropyBonus",
+        "options": {"bonus": 0.1},
+        "loss_weights": {"ownership": 20},
+    },
     "search": {"algorithm": f"{EXAMPLES}/selection.py:ucb", "options": {"spread": 0.5}},
 }
 
