@@ -143,8 +143,9 @@ def test_search_and_rollouts_reach_the_actions_beyond_32():
 def test_a_trained_player_beats_the_weak_baselines(run, tmp_path):
     agents = [f"{run.run_dir}@50", "random", "minimax@1", "zugzwang@1", "rollout@5"]
     report = c4rl.evaluate(agents, tasks=["matches"], games=4, solve_nodes=1000, out=tmp_path)
-    games = [each for each in report["matches"]["games"] if "random" in (each["first"], each["second"])]
-    assert sum(each[each["result"]] == "random" for each in games) <= 2 and len(games) == 16
+    trained, *_ = report["agents"]
+    games = [each for each in report["matches"]["games"] if trained in (each["first"], each["second"])]
+    assert sum(each.get(each["result"]) == trained for each in games) > 8 and len(games) == 16
 
 
 def test_a_continued_run_equals_an_unbroken_one(tmp_path):
