@@ -25,7 +25,6 @@ from c4rl.networks.lines.network import LineNetwork, why_not_compiled
 from c4rl.settings import Rules
 
 _ROUNDING = 1e-3  # an optimiser may round the two weights of a pair differently
-_CHECKED_ROWS = 512
 
 
 # Weight matrices or biases, each with the counterpart of each of its rows. Columns pair off in reverse.
@@ -55,12 +54,8 @@ def make_symmetric(pairings: Pairings) -> None:
 
 
 def is_symmetric(pairings: Pairings) -> bool:
-    """By some rows of each matrix, since whatever unties a network does so throughout."""
-    for weights, rows in pairings:
-        matrix, some = weights.detach().view(len(rows), -1), slice(None, None, 1 + len(rows) // _CHECKED_ROWS)
-        if not (matrix[some] - matrix[rows[some]].flip(1)).abs_().max() < _ROUNDING:
-            return False
-    return True
+    gaps = ((weights.detach() - _mirrored(weights, rows)).abs_().max() for weights, rows in pairings)
+    return all(gap < _ROUNDING for gap in gaps)
 
 
 def tie_gradients(pairings: Pairings) -> None:
@@ -84,12 +79,16 @@ def halved_gradients(weights: Iterable[Tensor], pairings: Pairings) -> Iterator[
     tie_gradients(pairings)  # the sum over three processes or more may round the two of a pair differently
 
 
+def _mirrored(values: Tensor, rows: Array) -> Tensor:
+    return values.detach().view(len(rows), -1)[rows].flip(1).view(values.shape)
+
+
 def _average_pairs(values: Tensor, rows: Array) -> None:
     if values.is_cpu:
         matrix = values.detach().numpy().reshape(len(rows), -1)
         _average_in_place(matrix, rows, np.empty_like(matrix[0]))
     else:
-        values.add_(values.view(len(rows), -1)[rows].flip(1).view(values.shape)).div_(2)
+        values.add_(_mirrored(values, rows)).div_(2)
 
 
 @kernel
