@@ -19,7 +19,7 @@ train: .venv/.base
 
 # From random weights to a checked proof that the first player wins. No solver takes part.
 prove: .venv/.base
-	$(BIN)/c4rl train run_dir=$(RUN) seed=$(SEED) minutes=0.5 monitor.positions=0 $(ARGS)
+	$(BIN)/c4rl train run_dir=$(RUN) seed=$(SEED) experiment=quick minutes=0.4 monitor.positions=0 $(ARGS)
 	$(BIN)/c4rl prove agent=$(RUN) out=$(RUN).strategy
 	$(BIN)/c4rl verify file=$(RUN).strategy
 

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import yaml
 from common import Result, describe_machine, timed
 
 import c4rl
 from c4rl.proof import checker
 from c4rl.system.machine import usable_cores
 
-# A guide needs good values, and those come soonest from many positions with a short search.
-GUIDE = {"search": {"simulations": 8}, "learner": {"reuse": 1.5}, "monitor": {"positions": 0}}
+QUICK = Path(__file__).resolve().parent.parent / "configs" / "experiment" / "quick.yaml"
+GUIDE = yaml.safe_load(QUICK.read_text()) | {"monitor": {"positions": 0}}
 FIRST_WINS, SECOND_WINS = [("first", "win")], [("second", "win")]
 # Each game's settings, its minutes of processor time for training, and what to prove there.
 BOARDS = {
