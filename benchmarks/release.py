@@ -15,9 +15,16 @@ from pathlib import Path
 
 from common import describe_machine, in_turns
 
+from c4rl import SearchSettings
+from c4rl.settings.method import MATCH_SEARCH
+
 CHECKOUT = Path(__file__).resolve().parent.parent
 OWNERSHIP, PLAIN_PUCT = "examples/ownership.py:OwningNetwork", "examples/selection.py:puct"
-NEW_SEARCH = "+forcing=4+zugzwang+value_bonus=5+c_puct=2.2+prior_temperature=2.5"
+NEW_SEARCH = "".join(
+    f"+{key}={value}"
+    for key, value, _ in SearchSettings.from_dict(MATCH_SEARCH).walk()
+    if key not in ("simulations", "options")
+)
 
 # These run under both versions. They read the weights directly, as a newer player opens in no older one.
 TRAINING = """

@@ -24,7 +24,6 @@ MATCH_SEARCH = {
     "transpositions": True,
     "focus": 1.0,
     "value_bonus": 5.0,
-    "c_puct": 2.2,
     "prior_temperature": 2.5,
 }
 # What a saved run or player means by leaving a setting out: it is older than the setting, and goes without.
