@@ -16,7 +16,6 @@ from itertools import accumulate, islice
 from common import describe_machine
 
 from c4rl import Cover, Position, Rules, Solver, explain, load_agent
-from c4rl.agents.baselines.proof_numbers import safe_moves, winning_move
 from c4rl.agents.baselines.strategy import StrategyAgent
 from c4rl.evaluation.matches import MatchGame, play_games
 from c4rl.game.bitboard import game_of
@@ -65,8 +64,7 @@ def games_of(rules: Rules, player: str, rng: random.Random) -> Iterator[Position
 
 
 def careful_move(position: Position, rng: random.Random) -> int:
-    win = winning_move(position)
-    return rng.choice(safe_moves(position) or position.legal_actions()) if win is None else win
+    return rng.choice(position.winning_actions() or position.safe_actions() or position.legal_actions())
 
 
 def positions_in(game: Position) -> Iterator[Position]:
@@ -136,7 +134,7 @@ def holds(cover: Cover, defend: Callable[[Position], int], rng: random.Random) -
         position = position.play(action)
         if position.is_over:
             break
-        if winning_move(position) is not None:
+        if position.winning_actions():
             return True
         if not (plans := list(plan.choices(action).values())):
             return False
@@ -162,7 +160,7 @@ def coverage(scale: float) -> None:
                 cover = explain(position)
                 times.append(1000 * (time.process_time() - began))
                 hard += times[-1] > 5 and not cover and bool(explain(position, work=10 * WORK))
-                is_quiet = winning_move(position) is None
+                is_quiet = not position.winning_actions()
                 paired = is_quiet and is_paired(position)
                 rows[position.ply].update(
                     all=1, quiet=is_quiet, cover=bool(cover), pairing=paired, only=paired and not cover
@@ -239,7 +237,7 @@ def walk_strategy(is_leaf: Callable[[Position], object]) -> tuple[int, int]:
             continue
         choices += 1
         after = position.play(strategy.action(position))
-        waiting += map(after.play, safe_moves(after))
+        waiting += map(after.play, after.safe_actions())
     return choices, leaves
 
 

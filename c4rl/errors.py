@@ -1,10 +1,13 @@
-"""The one exception for mistakes that a user can put right."""
+"""What a user is told: the one exception for mistakes that they can put right, and the one logger."""
 
+import logging
 import re
 import shlex
 import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+logger = logging.getLogger("c4rl")
 
 
 class UserError(ValueError):

@@ -148,6 +148,13 @@ def test_a_trained_player_beats_the_weak_baselines(run, tmp_path):
     assert sum(each.get(each["result"]) == trained for each in games) > 8 and len(games) == 16
 
 
+@pytest.mark.parametrize("baseline", ["minimax@4", "zugzwang@4", "rollout@300"])
+def test_a_baseline_beats_random(baseline, tmp_path):
+    agents, quick = [baseline, "random"], {"solve_nodes": 1000, "opening_plies": 0, "out": tmp_path}
+    report = c4rl.evaluate(agents, tasks=["matches"], game=USUAL, games=10, **quick)
+    assert report["matches"]["pairs"][0]["wins"] >= 9
+
+
 def test_a_continued_run_equals_an_unbroken_one(tmp_path):
     for name, ends in {"whole": [4], "parts": [2, 4]}.items():
         for end in ends:

@@ -10,8 +10,10 @@ import pytest
 
 import c4rl
 from c4rl.compiled import cache
+from c4rl.compiled.bits import each_of
 from c4rl.compiled.rows import list_positives
 from c4rl.compiled.vectors import argmax, exp, precise, put, total, vector, where
+from c4rl.compiled.words import Wide
 
 
 def test_positives_are_listed_in_order_for_every_pattern_of_eight():
@@ -21,6 +23,12 @@ def test_positives_are_listed_in_order_for_every_pattern_of_eight():
         units = np.full(72, 999, np.uint16)
         count = list_positives(row, units)
         assert units[:count].tolist() == np.flatnonzero(row > 0).tolist() and (units[64:] == 999).all()
+
+
+def test_a_loop_over_a_set_meets_each_bit_in_order():
+    listed = numba.njit(lambda bits: [index for index in each_of(bits)])  # noqa: C416
+    for bits in (0, 1, 0b101100, 2**62 + 1, Wide(0), Wide(2**127 + 2**64 + 2**63 + 2)):
+        assert listed(bits) == [index for index in range(128) if bits >> index & 1]
 
 
 def test_vectors_compute_what_numpy_does():

@@ -145,7 +145,7 @@ def test_rows_may_be_shuffled_but_not_spoiled(cli):
         ({"game": 0 * good["game"]}, "renumber `game`"),
         ({"policy": good["policy"] / 2}, "does not sum to 1"),
         ({"action": good["action"] + 1}, "action is not from 0 to 4"),
-        ({"game": good["game"].astype(object)}, "not a whole c4rl data file.*pickle"),
+        ({"game": good["game"].astype(object)}, "not a whole c4rl data file.*Object arrays"),
         ({"rules": "[]1"}, "not a whole c4rl data file"),
     ]:
         np.savez("bad.npz", **good | change)

@@ -92,3 +92,14 @@ def test_a_released_file_starts_a_new_run(tmp_path, start, learns_move_values):
     run = c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=3, monitor={"positions": 0}, **start))
     assert run.settings.game == c4rl.Rules(5, 4) and run.figures["loss/policy"] > 0
     assert ("loss/move_values" in run.figures) == learns_move_values
+
+
+def test_a_run_of_a_later_release_is_refused_and_left_as_it_is(tmp_path):
+    folder = RunFolder(shutil.copytree(DATA / "run_format_2", tmp_path / "new"))
+    torch.save({"format": 9}, newest := folder.checkpoints / "iteration_000099.pt")
+    with pytest.raises(c4rl.UserError, match=r"000099.pt has format 9.*upgrade"):
+        load_checkpoint(folder)
+    folder.config.write_text(folder.config.read_text().replace("c4rl_run_format: 2", "c4rl_run_format: 9"))
+    with pytest.raises(c4rl.UserError, match=r"new has format 9.*upgrade"):
+        folder.saved_settings()
+    assert newest.exists()

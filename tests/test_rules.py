@@ -7,9 +7,8 @@ from reference import ListGame, all_lines, random_game
 from c4rl import Position, Rules, UserError
 from c4rl.game import format_moves, parse_moves
 from c4rl.game.bitboard import game_of, winning_lines
-from c4rl.game.moves import fill_legal_masks, play_all
+from c4rl.game.moves import legal_masks, play_all
 from c4rl.game.state import ONGOING, START, pack
-from c4rl.game.tactics import safe_actions, winning_actions
 from c4rl.game.threats import threats_of, winning_cells
 
 SIZES = [(w, h) for w in range(4, 13) for h in range(4, 16) if w * (h + 1) <= 64]
@@ -47,10 +46,9 @@ def test_tactics_are_what_two_plies_show(rules, seed):
         )
 
     for position in random_game(rules, seed)[-12:-1]:
-        assert winning_actions(game_of(rules), position.state) == sum(1 << a for a in wins(position))
+        assert position.winning_actions() == sorted(wins(position))
         if not wins(position):
-            safe = sum(1 << a for a in position.legal_actions() if not loses(position, a))
-            assert safe_actions(game_of(rules), position.state) == safe
+            assert position.safe_actions() == [a for a in position.legal_actions() if not loses(position, a)]
 
 
 @given(any_rules, st.integers(0, 10**6))
@@ -79,9 +77,7 @@ def count_positions(rules, plies):
     """(all, finished) for each ply."""
     game, states, counts = game_of(rules), pack([START]), [(1, 0)]
     for _ in range(plies):
-        legal = np.empty((len(states), rules.width), bool)
-        fill_legal_masks(game, states, legal)
-        parents, actions = np.nonzero(legal)
+        parents, actions = np.nonzero(legal_masks(rules, states))
         states = states.take(parents)
         play_all(game, states, np.ascontiguousarray(actions))
         keys = states["mine"] + (states["mine"] | states["theirs"])

@@ -13,7 +13,6 @@ import pytest
 
 import c4rl
 from c4rl import Position, Rules, UserError, explain
-from c4rl.agents.baselines.proof_numbers import safe_moves, winning_move
 from c4rl.cli.covers import lettered_board, rule_lines
 from c4rl.evaluation.matches import MatchGame, play_games
 from c4rl.zugzwang.befores import befores
@@ -66,7 +65,7 @@ def careful_positions(rules, games):
     rng = random.Random(0)
     for _ in range(games):
         position = Position(rules)
-        while not position.is_over and (moves := safe_moves(position)):
+        while not position.is_over and (moves := position.safe_actions()):
             yield position
             position = position.play(rng.choice(moves))
 
@@ -83,7 +82,7 @@ def survives_every_defence(plan, seen):
         if after.is_over:
             if after.winner is not None or plan.result == "win":
                 return False
-        elif winning_move(after) is None:
+        elif not after.winning_actions():
             plans = plan.choices(action).values()
             if not plans or not all(survives_every_defence(each, seen) for each in plans):
                 return False

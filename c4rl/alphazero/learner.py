@@ -14,8 +14,7 @@ from c4rl.alphazero.replay import Replay
 from c4rl.alphazero.samples import Samples
 from c4rl.compiled import Array
 from c4rl.errors import UserError
-from c4rl.game.bitboard import game_of
-from c4rl.game.moves import fill_legal_masks
+from c4rl.game.moves import legal_masks
 from c4rl.game.state import mirrored_actions
 from c4rl.networks.base import Network, evaluating, named_outputs
 from c4rl.networks.heads import MoveValues, Policy, Value
@@ -88,8 +87,7 @@ class Learner:
 
     def outputs(self, batch: Samples) -> dict[str, Tensor]:
         """The network's outputs by name, with illegal actions masked out of the policy."""
-        legal = np.empty(batch.policies.shape, bool)
-        fill_legal_masks(game_of(self.network.rules), batch.states, legal)
+        legal = legal_masks(self.network.rules, batch.states)
         with mixed_precision(self.device):
             outputs = self._forward(to_device(self.network.encode(batch.states), self.device))
         outputs = {name: output.float() for name, output in outputs.items()}

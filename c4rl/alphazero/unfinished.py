@@ -1,10 +1,9 @@
 """The moves that a group's games have made so far."""
 
-import math
-
 import numpy as np
 
 from c4rl.compiled import Array
+from c4rl.game.state import whole_rows
 
 
 class Unfinished:
@@ -39,9 +38,4 @@ class Unfinished:
             if name not in self._arrays:
                 self._arrays[name] = np.zeros((self._size, *array.shape[1:]), array.dtype)
             kept = self._arrays[name]
-            _whole_rows(kept).put(rows, _whole_rows(np.ascontiguousarray(array, kept.dtype)))
-
-
-def _whole_rows(array: Array) -> Array:
-    """Each row as one item of plain bytes, which numpy copies several times faster."""
-    return array.reshape(-1).view(f"V{array.itemsize * math.prod(array.shape[1:])}")
+            whole_rows(kept).put(rows, whole_rows(np.ascontiguousarray(array, kept.dtype)))

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from c4rl.agents import Agent, Budget
-from c4rl.agents.baselines.proof_numbers import winning_move
 from c4rl.analysis.opinions import move_of, values_along
 from c4rl.game import Position, format_action
-from c4rl.game.bitboard import game_of
-from c4rl.game.tactics import safe_actions
 from c4rl.game.threats import threats_of
 from c4rl.solver.judge import Judge
 from c4rl.solver.scores import UNPROVEN
@@ -39,18 +36,17 @@ def move_at(
     A weaker level glances at the position after each move, with no search, and draws a move by its odds of
     winning. So it seldom plays what is plainly bad, and often what only a search would show to be.
     """
-    if strength and (win := winning_move(position)) is not None:
-        return win
+    if strength and (wins := position.winning_actions()):
+        return wins[-1]
     if strength not in CARE:
         return move_of(agent.with_budget(Budget(seconds=2.0)) if strength else agent, position, stop)
-    actions, safe = position.legal_actions(), safe_actions(game_of(position.rules), position.state)
+    actions, safe = position.legal_actions(), position.safe_actions()
     if strength != "easy" or not safe:  # when nothing is safe, a person still blocks
         blocks = [each.column - 1 for each in threats_of(position, 1 - position.to_move) if each.playable]
-        actions = [a for a in actions if safe >> a & 1] or [a for a in actions if a in blocks] or actions
+        actions = safe or [a for a in actions if a in blocks] or actions
     glance = agent.with_budget(Budget(count=0 if agent.has_network else 200))  # rollouts, for want of one
     for_red = values_along(glance, [position.play(each) for each in actions], math.inf, threading.Event())
-    is_safe = [safe >> each & 1 for each in actions]
-    values = _SUREST * np.where(is_safe, np.array(for_red) * (-1) ** position.to_move, -1)
+    values = _SUREST * np.where(np.isin(actions, safe), np.array(for_red) * (-1) ** position.to_move, -1)
     weights = ((1 + values) / (1 - values)) ** CARE[strength]
     return int(rng.choice(actions, p=weights / weights.sum()))
 

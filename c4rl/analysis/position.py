@@ -78,11 +78,9 @@ def _verdict(position: Position, score: int) -> dict[str, Any]:
 def _best_line(position: Position, judge: Judge, score: int) -> list[int]:
     """Best play by both sides, nearest the centre among equals, for as long as it is known."""
     line: list[int] = []
-    width = position.rules.width
     while score != UNPROVEN and not position.is_over:
-        actions = sorted(position.legal_actions(), key=lambda each: abs(2 * (each % width) + 1 - width))
-        # A win at once goes first, as the other moves may be beyond the solver.
-        for action in sorted(actions, key=lambda each: position.play(each).winner != position.to_move):
+        actions = position.winning_actions() or position.legal_actions()  # the others may take hours
+        for action in sorted(actions, key=position.rules.off_centre):
             after = position.play(action)
             expected = score if after.to_move == position.to_move else -score
             if judge.engine.solve(after) == expected:

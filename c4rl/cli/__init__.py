@@ -9,7 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from c4rl import __version__
-from c4rl.errors import UserError, brief, suggest
+from c4rl.errors import UserError, brief, logger, suggest
 from c4rl.system.imports import comes_from_users_code, forget_current_folder
 
 COMMANDS = {
@@ -42,9 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     forget_current_folder()
     escape_unprintable()
-    log, handler = logging.getLogger("c4rl"), logging.StreamHandler()
-    log.setLevel(logging.INFO)
-    log.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler := logging.StreamHandler())
     previous = signal.getsignal(signal.SIGTERM)
     if not callable(previous):  # a launcher's own handler stays
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
@@ -67,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("\nc4rl: interrupted", file=sys.stderr)
         return INTERRUPTED
     finally:
-        log.removeHandler(handler)
+        logger.removeHandler(handler)
         signal.signal(signal.SIGTERM, previous)
 
 

@@ -11,6 +11,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import lower_builtin, models, register_model
 
 from c4rl.compiled.declare import Array, inline, instruction
 from c4rl.compiled.words import WIDE, shift, split, word_among, word_instruction
@@ -53,6 +55,33 @@ def bit_length(typing: Any, bits: Any) -> Any:
         return builder.sub(word.type(word.type.width), builder.ctlz(word, cgutils.false_bit))
 
     return _counting(bits, count)
+
+
+class _Walk(types.SimpleIteratorType):  # type: ignore[misc]
+    """It points to the bits that are still to come."""
+
+    def __init__(self, word: Any) -> None:
+        super().__init__(f"Walk({word})", types.int64)
+        self.pointer = ir.IntType(128 if word == WIDE else 64).as_pointer()
+
+
+register_model(_Walk)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.pointer))
+
+
+@instruction
+def each_of(typing: Any, bits: Any) -> Any:
+    """For a loop over a set: the index of each bit that is set, from the lowest up."""
+    word = word_among(bits)
+    return _Walk(word)(word), lambda _, builder, __, args: cgutils.alloca_once_value(builder, *args)
+
+
+@lower_builtin("iternext", _Walk)  # type: ignore[untyped-decorator]
+@iternext_impl(RefType.BORROWED)  # type: ignore[untyped-decorator]
+def _step(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    bits = builder.load(*args)
+    result.set_valid(cgutils.is_not_null(builder, bits))
+    result.yield_(builder.trunc(builder.cttz(bits, cgutils.false_bit), _I64))
+    builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), *args)
 
 
 @instruction

@@ -7,7 +7,6 @@ it builds on. Each kernel has a file there for each signature and processor, whi
 
 import ast
 import hashlib
-import logging
 import pickle
 import shutil
 import sys
@@ -23,6 +22,7 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
 
+from c4rl.errors import logger
 from c4rl.system.folders import cache_home, write_file
 
 _PACKAGE = Path(__file__).parent.parent
@@ -128,7 +128,7 @@ def _remove_stale_versions(folder: Path) -> None:
 
 @cache
 def _warn_once(folder: Path) -> None:
-    logging.getLogger("c4rl").warning(
+    logger.warning(
         f"Compiling will be repeated at each start, as {folder} cannot be written; "
         "set C4RL_CACHE to a folder that can."
     )

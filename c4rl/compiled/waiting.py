@@ -1,11 +1,12 @@
 """The wait while numba compiles: it is explained, and Ctrl-C ends it cleanly."""
 
-import logging
 import signal
 import threading
 from typing import Any
 
 from numba.core import event
+
+from c4rl.errors import logger
 
 
 def watch_the_compiler() -> None:
@@ -21,7 +22,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, happening: Any) -> None:
         if not self.announced and happening.data["dispatcher"].py_func.__module__.startswith("c4rl."):
             self.announced = True
-            logging.getLogger("c4rl").info("Compiling for this machine. That takes some seconds, once.")
+            logger.info("Compiling for this machine. That takes some seconds, once.")
 
     def on_end(self, happening: Any) -> None:
         pass

@@ -14,8 +14,6 @@ from c4rl.agents.questions import FORFEITED
 from c4rl.compiled import Array
 from c4rl.evaluation.suites import PositionSet
 from c4rl.game import Position, Rules, format_action
-from c4rl.game.bitboard import game_of
-from c4rl.game.tactics import winning_actions
 from c4rl.solver.scores import ILLEGAL, UNPROVEN, is_critical, position_class, verdicts
 
 _Z = 1.96  # for 95% intervals
@@ -174,13 +172,11 @@ def wins_taken(agent: Agent, rules: Rules, most: int | None) -> dict[str, float 
 @cache
 def _chances(rules: Rules) -> list[tuple[Position, list[int]]]:
     """The first win in one of each of some random games, with the actions that take it."""
-    rng, game, found = np.random.default_rng(0), game_of(rules), {}
+    rng, found = np.random.default_rng(0), {}
     for _ in range(_RANDOM_GAMES):
         position = Position(rules)
-        while not position.is_over:
-            legal, wins = position.legal_actions(), winning_actions(game, position.state)
-            if wins:
-                found[position] = [action for action in legal if wins >> action & 1]
-                break
+        while (legal := position.legal_actions()) and not position.winning_actions():
             position = position.play(legal[rng.integers(len(legal))])
+        if legal:
+            found[position] = position.winning_actions()
     return list(found.items())

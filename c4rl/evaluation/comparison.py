@@ -1,6 +1,5 @@
 """`compare`: grade groups of runs on the same positions, and tell whether they differ."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -13,7 +12,7 @@ from c4rl import __version__
 from c4rl.agents import Budget
 from c4rl.agents.neural import NeuralAgent
 from c4rl.compiled import Array
-from c4rl.errors import UserError
+from c4rl.errors import UserError, logger
 from c4rl.evaluation import seeds
 from c4rl.evaluation.curves import curve_suite, score
 from c4rl.evaluation.harness import Progress, load_suite
@@ -142,7 +141,7 @@ def _players(files: list[Path], settings: CompareSettings) -> Iterator[Player]:
             if place in places or settings.points >= len(files):
                 yield Player.load(file, allow_code=settings.allow_code)
         except UserError as error:
-            logging.getLogger("c4rl").warning(f"The curve goes without a snapshot: {error}")
+            logger.warning(f"The curve goes without a snapshot: {error}")
     yield Player.load(files[-1], allow_code=settings.allow_code)
 
 

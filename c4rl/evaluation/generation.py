@@ -6,8 +6,6 @@ import numpy as np
 
 from c4rl.compiled import Array
 from c4rl.game import Position, Rules, format_moves
-from c4rl.game.bitboard import game_of
-from c4rl.game.tactics import safe_actions, winning_actions
 from c4rl.settings.evaluation import NODES_A_SECOND
 from c4rl.solver.judge import RepeatableJudge
 from c4rl.solver.scores import ILLEGAL, UNPROVEN, position_class
@@ -61,37 +59,35 @@ class _Maker:
     def sample_game(self, style: str) -> bool:
         """Play a game and keep a few of its positions. False if none was new."""
         wanted = [phase for phase in PHASES if len(self.sets[f"{style}_{phase}"]) < self.size]
-        game, position, moves = game_of(self.rules), Position(self.rules), list[int]()
-        found: dict[str, list[tuple[Position, str]]] = {phase: [] for phase in wanted}
+        position, actions = Position(self.rules), self.rules.num_actions
+        found: dict[str, list[Position]] = {phase: [] for phase in wanted}
         known: dict[Position, Array] = {}
         # As in Pons's sets, nobody hands over a win at once while there is a choice.
-        while wanted and not position.is_over and not winning_actions(game, position.state):
+        while wanted and not position.is_over and not position.winning_actions():
             if PHASES.index(phase_of(position)) > PHASES.index(wanted[-1]):
                 break
             if phase_of(position) in found and position not in self.seen:
-                found[phase_of(position)].append((position, format_moves(moves, self.rules)))
-            safe = safe_actions(game, position.state)
-            weights = np.array([safe >> action & 1 for action in range(game.actions)], float)
-            if not safe:
+                found[phase_of(position)].append(position)
+            weights = np.isin(range(actions), position.safe_actions()).astype(float)
+            if not weights.any():
                 break
             if style == "strong" and self.rng.random() > _SLIP:
                 known[position] = self._scores(position)
                 scores = np.where(known[position] == UNPROVEN, 0, known[position])
                 weights *= np.exp((scores - scores.max()) / _TEMPERATURE) + 1e-12
-            moves.append(int(self.rng.choice(game.actions, p=weights / weights.sum())))
-            position = position.play(moves[-1])
+            position = position.play(self.rng.choice(actions, p=weights / weights.sum()))
         return sum(self._keep(f"{style}_{phase}", found[phase], known) for phase in wanted) > 0
 
-    def _keep(self, name: str, candidates: list[tuple[Position, str]], known: dict[Position, Array]) -> int:
+    def _keep(self, name: str, candidates: list[Position], known: dict[Position, Array]) -> int:
         rows, kept = self.sets[name], 0
         for index in self.rng.permutation(len(candidates)):
-            position, moves = candidates[index]
+            position = candidates[index]
             if kept == _PER_GAME or len(rows) == self.size:
                 break
             scores = known[position] if position in known else self._scores(position)
             exact = self.rules.variant == "classic"
             if UNPROVEN not in scores if exact else position_class(scores) != UNPROVEN:
-                rows[moves] = scores.tolist()
+                rows[format_moves(position.history, self.rules)] = scores.tolist()
                 self.seen.add(position)
                 kept += 1
         return kept

@@ -1,9 +1,8 @@
 """`evaluate`: check the request, run its tasks, and write the reports."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -12,7 +11,7 @@ from c4rl.agents import Agent, Budget, load_agent
 from c4rl.agents.forfeits import FAILURES
 from c4rl.agents.programs.base import TimeControl
 from c4rl.agents.specs import expand_snapshots, is_player, load_player, makes_new_agent, split_spec
-from c4rl.errors import UserError, first_line
+from c4rl.errors import UserError, first_line, logger
 from c4rl.evaluation import accuracy
 from c4rl.evaluation.matches import round_robin
 from c4rl.evaluation.refutation import refute
@@ -136,7 +135,7 @@ def _warm_up(name: str, agent: Agent) -> None:
     try:
         agent.warm_up()
     except FAILURES as error:
-        logging.getLogger("c4rl").warning(f"{name} failed to warm up ({first_line(error)}).")
+        logger.warning(f"{name} failed to warm up ({first_line(error)}).")
 
 
 def _broken(report: dict[str, Any]) -> dict[str, str]:
@@ -179,7 +178,8 @@ def _accuracy(
     if agent.has_network:
         by_budget = {} if agent.budget.count is None else {agent.budget.count: mean}
         for count in sorted(set(budgets) - set(by_budget)):
-            with agent.with_budget(Budget(count=count)) as other:
+            other = agent.with_budget(Budget(count=count))
+            with nullcontext() if other is agent else other:
                 by_budget[count] = accuracy.mean_error_rate([accuracy.grade(other, each) for each in suite])
     details = {
         "mean_error_rate": mean,

@@ -6,8 +6,6 @@ from itertools import cycle, repeat
 import numpy as np
 
 from c4rl.game import Position, Rules
-from c4rl.game.bitboard import game_of
-from c4rl.game.tactics import safe_actions, winning_actions
 from c4rl.solver.judge import RepeatableJudge
 from c4rl.solver.prover import DepthProver
 from c4rl.solver.scores import UNPROVEN
@@ -55,12 +53,11 @@ def _distinct_openings(rules: Rules, plies: int, seed: int) -> Iterator[tuple[Po
 
 
 def _random_opening(rules: Rules, plies: int, rng: np.random.Generator) -> Position | None:
-    position, game = Position(rules), game_of(rules)
+    position = Position(rules)
     for _ in range(plies):
-        safe = safe_actions(game, position.state)
-        if not safe:
+        if not (safe := position.safe_actions()):
             return None
-        position = position.play(rng.choice([action for action in range(game.actions) if safe >> action & 1]))
-        if position.is_over or winning_actions(game, position.state):
+        position = position.play(rng.choice(safe))
+        if position.is_over or position.winning_actions():
             return None
     return position

@@ -11,7 +11,7 @@ from c4rl.analysis.review import CLASS_NAMES
 from c4rl.compiled import Array
 from c4rl.game import Position, format_action, format_moves
 from c4rl.game.bitboard import game_of
-from c4rl.game.moves import fill_legal_masks, play_all
+from c4rl.game.moves import legal_masks, play_all
 from c4rl.game.position import positions_of
 from c4rl.game.state import ONGOING, pack
 from c4rl.settings import EvaluateSettings
@@ -27,7 +27,7 @@ class _Walk:
     """Breadth first. It holds the states of one ply."""
 
     def __init__(self, start: Position, player: int) -> None:
-        self.player, self.game = player, game_of(start.rules)
+        self.player, self.rules = player, start.rules
         self.states = pack([start.state])
         self.lines = np.zeros((1, 0), np.int8)  # for each state, the actions that lead to it from the start
         self.won = np.zeros(1, bool)  # where the player is known to have a win, which no reply can take away
@@ -39,15 +39,14 @@ class _Walk:
 
     def advance(self, turns: Array, choices: Array, won: Array, max_positions: int) -> bool:
         """Make the player's `choices` at those `turns`, and all its opponent's moves, unless too many."""
-        legal = np.zeros((len(self.states), self.game.actions), bool)
-        fill_legal_masks(self.game, self.states, legal)
+        legal = legal_masks(self.rules, self.states)
         legal[self.turns()] = False
         if legal.sum() + len(turns) > max_positions:
             return False
         waiting, replies = np.nonzero(legal)
         parents, actions = np.append(turns, waiting), np.append(choices, replies)
         following = self.states[parents]
-        play_all(self.game, following, actions)
+        play_all(game_of(self.rules), following, actions)
         _, kept = np.unique(following.view(f"V{following.itemsize}"), return_index=True)  # transpositions
         kept = np.sort(kept[following["winner"][kept] == ONGOING])
         self.states, self.won = following[kept], np.append(won, self.won[waiting])[kept]

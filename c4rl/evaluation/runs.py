@@ -1,7 +1,6 @@
 """Find the runs to compare, leave out those that cannot be, and group the rest."""
 
 import json
-import logging
 import os
 import re
 from collections import Counter
@@ -10,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from c4rl.errors import UserError, first_line
+from c4rl.errors import UserError, logger
 from c4rl.evaluation.curves import RECORD, RECORD_FORMAT
 from c4rl.game import Rules
 from c4rl.networks.player import Player
@@ -20,6 +19,7 @@ from c4rl.settings.fields import merged
 from c4rl.settings.method import WITHOUT
 from c4rl.system.folders import user_path
 from c4rl.system.run_folder import RunFolder
+from c4rl.system.stored import check_format, reading
 
 # These cannot change what is learned, or are what a group varies.
 _NOT_GROUPED_BY = ("run_dir", "seed", "allow_code", "checkpoint_seconds", "snapshots", "monitor")
@@ -139,15 +139,11 @@ def _open(path: Path, item: str, settings: CompareSettings) -> FoundRun:
 
 
 def _open_outside(path: Path, item: str, settings: CompareSettings) -> FoundRun:
-    try:
+    with reading(path / RECORD, "record of Curves", "run it again"):
         record = json.loads((path / RECORD).read_bytes())
-        is_newer, is_finished = record["format"] > RECORD_FORMAT, record["finished"]
+        check_format(path, record["format"], RECORD_FORMAT)
         rules, values = Rules.from_dict(record["rules"]), dict(record["settings"])
-        players = [path / name for name in record["players"]]
-    except (ValueError, KeyError, TypeError) as error:
-        raise UserError(f"its {RECORD} is damaged ({first_line(error)}); run it again") from None
-    if is_newer:
-        raise UserError("it was written by a newer c4rl; upgrade to compare it")
+        players, is_finished = [path / name for name in record["players"]], record["finished"]
     if not record["points"]:
         raise UserError("its Curves has saved no point; it must record one, and then be closed")
     if not (is_finished or settings.unfinished):
@@ -188,7 +184,7 @@ def _named(groups: list[list[FoundRun]], *, by_folder: bool) -> list[Group]:
             name = _spelled(shown) or ("baseline" if len(ours) == len(groups) else "c4rl")
         named.append(Group(runs[0].item if by_folder else name, settings, runs))
         if mixed := differing(*(run.settings for run in runs)):
-            logging.getLogger("c4rl").warning(f"{runs[0].item} pools runs that differ in {', '.join(mixed)}.")
+            logger.warning(f"{runs[0].item} pools runs that differ in {', '.join(mixed)}.")
     return [_told_apart(group, named) for group in named]
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import numpy as np
 
 from c4rl.compiled import Array
 from c4rl.compiled.cache import source_digest
-from c4rl.errors import UserError
+from c4rl.errors import UserError, logger
 from c4rl.evaluation.generation import SET_SIZE, generate_suite
 from c4rl.formats.entries import BadLine, Entry
 from c4rl.formats.positions import read_positions
@@ -44,7 +43,7 @@ def read_file(path: Path, rules: Rules, **options: Any) -> list[Entry]:
     """All of a file's positions, or an error that names its first bad line."""
 
     def note(text: str) -> None:
-        logging.getLogger("c4rl").warning(f"{path}: {text}")
+        logger.warning(f"{path}: {text}")
 
     entries = []
     try:
@@ -156,7 +155,7 @@ def default_suite(rules: Rules, seconds: float, *, size: int = SET_SIZE) -> list
         suite = [_position_set(name, rows, rules) for name, rows in dict(cached["sets"]).items()]
         if describe_suite(suite)["hash"] == cached["hash"]:
             return suite
-    logging.getLogger("c4rl").info(f"Solving test positions of {rules}, for up to about {seconds:g} s, once.")
+    logger.info(f"Solving test positions of {rules}, for up to about {seconds:g} s, once.")
     sets = generate_suite(rules, seconds=seconds, size=size)
     suite = [_position_set(name, rows, rules) for name, rows in sets.items()]
     with suppress(OSError):

@@ -19,20 +19,20 @@ from numpy.lib import format as npy
 from numpy.lib.npyio import NpzFile
 
 from c4rl.compiled import Array
-from c4rl.errors import UserError, first_line
+from c4rl.errors import UserError
 from c4rl.game.bitboard import game_of
 from c4rl.game.games import Games
-from c4rl.game.moves import fill_legal_masks, play_all
+from c4rl.game.moves import legal_masks, play_all
 from c4rl.game.planes import MINE, THEIRS, from_planes, planes_shape, to_bitboards, to_planes
 from c4rl.game.state import NOBODY
 from c4rl.settings.rules import Rules
 from c4rl.system.machine import total_memory
 from c4rl.system.output import FileKind
+from c4rl.system.stored import Refused, check_format, reading
 
 DATA_FORMAT = 1
 # The first member has no extra field. So a copy that numpy saved, with rows changed, counts as its maker's.
 DATA_FILE = FileKind("data file", "games.npz", rb"PK\x03\x04.{24}\0\0format\.npy")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, TypeError, EOFError, OSError, MemoryError)
 _ARRAYS = ("planes", "legal", "policy", "prior", "value", "outcome", "final_board", "action", "game", "ply")
 _GAMES_A_PIECE, _PIECE = 512, 8192  # written, and rows read
 
@@ -93,21 +93,20 @@ def _opened(path: Path) -> Iterator[Any]:
     """Whatever is wrong with the file is reported under its name."""
     if not path.is_file():
         raise UserError(f"there is no data file {path}; make one with c4rl data")
-    try:
-        with path.open("rb") as file, NpzFile(file, allow_pickle=False) as arrays:
-            assert arrays.zip
-            unpacked = sum(each.file_size for each in arrays.zip.infolist() if each.filename != "planes.npy")
-            if 3 * unpacked > total_memory():
-                raise UserError(f"it unpacks to {unpacked / 1e9:.0f} GB, which is too much for this machine")
-            if (version := int(arrays["format"])) > DATA_FORMAT:
-                raise UserError(f"it has format {version}, and this c4rl reads up to {DATA_FORMAT}; upgrade")
+    with (
+        reading(path, "c4rl data file", "make it with c4rl data", zlib.error, OSError, MemoryError),
+        path.open("rb") as file,
+        NpzFile(file, allow_pickle=False) as arrays,
+    ):
+        assert arrays.zip
+        unpacked = sum(each.file_size for each in arrays.zip.infolist() if each.filename != "planes.npy")
+        if 3 * unpacked > total_memory():
+            raise Refused(f"{path} unpacks to {unpacked / 1e9:.0f} GB, which is too much for this machine")
+        check_format(path, int(arrays["format"]), DATA_FORMAT)
+        try:
             yield arrays
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
-    except _DAMAGE as error:
-        raise UserError(
-            f"{path} is not a whole c4rl data file ({first_line(error)}); make it with c4rl data"
-        ) from None
+        except UserError as error:  # in the rows, which the user may have changed
+            raise Refused(f"{path}: {error}") from None
 
 
 def _games(arrays: Any, rules: Rules) -> Games:
@@ -126,8 +125,7 @@ def _games(arrays: Any, rules: Rules) -> Games:
     states = _states(arrays.zip, rules, column("ply", (), 0, rules.longest_game - 1))
     action = column("action", (), 0, rules.num_actions - 1).astype(np.int8)
     policy = column("policy", row, 0, 1, whole=False).astype(np.float16)
-    legal = np.empty(policy.shape, bool)
-    fill_legal_masks(game_of(rules), states, legal)
+    legal = legal_masks(rules, states)
     _require(legal[np.arange(len(ply)), action], "action is illegal")
     _require(~(policy.astype(bool) & ~legal).any(axis=1), "policy has weight on an illegal action")
     _require(np.abs(policy.sum(axis=1, dtype=np.float32) - 1) < 0.01, "policy does not sum to 1")

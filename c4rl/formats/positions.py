@@ -1,13 +1,12 @@
 """The one reader of position files. docs/solver.md states its rule."""
 
 import io
-import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, takewhile
 
-from c4rl.errors import UserError, brief
+from c4rl.errors import UserError, brief, logger
 from c4rl.formats.entries import BadLine, Entry, new_entry
 from c4rl.formats.layout import Layout, check_fields
 from c4rl.formats.readings import SAMPLE, Reading, choose_reading
@@ -17,7 +16,6 @@ from c4rl.formats.text import read_line_batches
 from c4rl.game import Rules
 from c4rl.game.history import Unplayable
 
-_LOG = logging.getLogger("c4rl")
 _TITLES_A_ROW = 5  # more than this make a text that happens to end in a number
 _IN_LETTERS = re.compile(r"\W*[a-l]+\b", re.IGNORECASE)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4}")
@@ -34,7 +32,7 @@ def read_positions(
     *,
     fields: Sequence[str] = (),
     first_column: int | None = None,
-    on_note: Callable[[str], None] = _LOG.warning,
+    on_note: Callable[[str], None] = logger.warning,
 ) -> Iterator[list[Entry | BadLine]]:
     """Batches of entries, as they arrive. The layout is decided from the first batch that has a position.
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from c4rl.compiled import Array
-from c4rl.game.bitboard import game_of
-from c4rl.game.moves import fill_legal_masks
+from c4rl.game.moves import legal_masks
 from c4rl.game.planes import MINE, THEIRS, to_planes
 from c4rl.game.position import Position, positions_of
 from c4rl.game.state import NOBODY, joined
@@ -69,9 +68,7 @@ class Games:
     @property
     def legal(self) -> Array:
         """bool (moves, actions)."""
-        legal = np.empty((len(self.states), self.rules.num_actions), bool)
-        fill_legal_masks(game_of(self.rules), self.states, legal)
-        return legal
+        return legal_masks(self.rules, self.states)
 
     def positions(self) -> list[Position]:
         """The position before each move."""

@@ -59,7 +59,7 @@ def _order(stacks: list[list[int]], rules: Rules) -> list[int] | str:
     if _went_on_after_a_win(stacks, rules):
         return "no game leads to it, since a move was made after a win"
     heights, dead_ends = [0] * rules.width, set()
-    centre_first = sorted(range(rules.width), key=lambda column: abs(2 * column + 1 - rules.width))
+    centre_first = sorted(range(rules.width), key=rules.off_centre)
 
     def extend(state: State) -> list[int] | None:
         if state.ply == total:

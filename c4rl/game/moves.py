@@ -4,6 +4,8 @@ Action `c` drops a disc into column `c`, `width + c` pops the column's bottom di
 takes the draw on a full Pop Out board. A set of actions is an integer with a bit for each.
 """
 
+import numpy as np
+
 from c4rl.compiled import Array, inline, kernel
 from c4rl.game.bitboard import (
     CLASSIC,
@@ -12,11 +14,13 @@ from c4rl.game.bitboard import (
     KernelRules,
     column_cells,
     columns_of,
+    game_of,
     has_line,
     landing_cells,
     line_cells,
 )
 from c4rl.game.state import NO_COLUMN, NOBODY, ONGOING, State, load, store
+from c4rl.settings.rules import Rules
 
 DISCS_TO_WIN = 10  # Pop 10
 
@@ -90,9 +94,15 @@ def play(game: KernelRules, state: State, action: int) -> State:
     return State(theirs, mine, ply, 1 - state.mover, winner, state.their_kept, kept, hand)
 
 
+def legal_masks(rules: Rules, states: Array) -> Array:
+    """bool (states, actions)."""
+    masks = np.empty((len(states), rules.num_actions), bool)
+    _fill_masks(game_of(rules), states, masks)
+    return masks
+
+
 @kernel
-def fill_legal_masks(game: KernelRules, states: Array, masks: Array) -> None:
-    """Set `masks[i, action]` to whether the action is legal in `states[i]`."""
+def _fill_masks(game: KernelRules, states: Array, masks: Array) -> None:
     for i in range(len(states)):
         legal = legal_actions(game, load(states[i]))
         for action in range(game.actions):

@@ -1,7 +1,7 @@
 """`Position`: the checked, immutable Python face of the kernels."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from c4rl.compiled import Array
 from c4rl.errors import UserError, brief
-from c4rl.game.bitboard import game_of
+from c4rl.game.bitboard import KernelRules, game_of
 from c4rl.game.drawing import draw_position
 from c4rl.game.fen import read_fen, write_fen
 from c4rl.game.history import Unplayable, find_moves, play_while_legal
@@ -18,6 +18,7 @@ from c4rl.game.notation import format_action, format_moves, parse_moves
 from c4rl.game.parsing import read_position, without_scores
 from c4rl.game.planes import from_bitboard, to_planes
 from c4rl.game.state import NOBODY, ONGOING, START, State, pack, unpack, with_words
+from c4rl.game.tactics import safe_actions, winning_actions
 from c4rl.settings.rules import Rules
 
 STANDARD = Rules()
@@ -117,9 +118,15 @@ class Position:
         return format_moves(find_moves(self.to_array(), self.rules), self.rules) if classic else None
 
     def legal_actions(self) -> list[int]:
-        game = game_of(self.rules)
-        legal = legal_actions(game, self.state)
-        return [action for action in range(game.actions) if legal >> action & 1]
+        return self._listed(legal_actions)
+
+    def winning_actions(self) -> list[int]:
+        """Those that win at once."""
+        return self._listed(winning_actions)
+
+    def safe_actions(self) -> list[int]:
+        """Where none wins at once: those that neither lose nor let the opponent win at once."""
+        return self._listed(safe_actions)
 
     def play(self, action: int) -> "Position":
         game = game_of(self.rules)
@@ -144,6 +151,11 @@ class Position:
         return "\n".join([*rows, " ".join(str((column + 1) % 10) for column in range(self.rules.width))])
 
     _repr_svg_ = draw_position
+
+    def _listed(self, find: Callable[[KernelRules, State], int]) -> list[int]:
+        game = game_of(self.rules)
+        actions = find(game, self.state) if self.state.winner == ONGOING else 0
+        return [action for action in range(game.actions) if actions >> action & 1]
 
     def _why_illegal(self, action: int) -> str:
         if self.is_over:

@@ -1,5 +1,6 @@
 """The state of a game, as a tuple of integers in kernels and as a record in arrays."""
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -65,14 +66,15 @@ def unpack(states: Array) -> list[State]:
     return [State(*fields) for fields in states.tolist()]
 
 
+def whole_rows(array: Array) -> Array:
+    """Each row of a contiguous array as one item of plain bytes, which numpy copies many times faster."""
+    return array.reshape(-1).view(f"V{array.itemsize * math.prod(array.shape[1:])}")
+
+
 def joined(parts: Sequence[Array]) -> Array:
-    """`np.concatenate`, which is ten times slower for records unless it takes each as plain bytes."""
+    """`np.concatenate`, which is slow for records."""
     dtype = parts[0].dtype
-    return (
-        np.concatenate([each.view(f"V{dtype.itemsize}") for each in parts]).view(dtype)
-        if dtype.names
-        else np.concatenate(parts)
-    )
+    return np.concatenate([*map(whole_rows, parts)]).view(dtype) if dtype.names else np.concatenate(parts)
 
 
 @inline

@@ -1,7 +1,7 @@
 """What the rules alone say about the next two plies: wins at once, and moves that lose at once."""
 
 from c4rl.compiled import inline, kernel
-from c4rl.compiled.bits import lowest_index, popcount
+from c4rl.compiled.bits import each_of, lowest_index, popcount
 from c4rl.game.bitboard import CLASSIC, POP10, KernelRules, columns_of, has_line, landing_cells, threats
 from c4rl.game.moves import DISCS_TO_WIN, after_pop, legal_actions, play
 from c4rl.game.state import ONGOING, State, outcome
@@ -26,10 +26,8 @@ def winning_actions(game: KernelRules, state: State) -> int:
     wins = 0
     if game.variant == POP10:
         if state.my_kept == DISCS_TO_WIN - 1:
-            legal = legal_actions(game, state)
-            for action in range(game.width, game.actions):
-                if legal >> action & 1 and play(game, state, action).winner == state.mover:
-                    wins |= 1 << action
+            for action in each_of(legal_actions(game, state)):
+                wins |= (play(game, state, action).winner == state.mover) << action
         return wins
     cells = threats(game, state.mine, landing_cells(game, state.mine | state.theirs))
     if cells:
@@ -51,15 +49,13 @@ def safe_actions(game: KernelRules, state: State) -> int:
         return columns_of(game, safe_drops(landing_cells(game, occupied), danger))
     # With pops a threat has more answers than a block, so each action is tried.
     safe = legal_actions(game, state)
-    for action in range(game.actions):
-        if safe >> action & 1:
-            after = play(game, state, action)
-            if after.winner == ONGOING:
-                loses = after.mover != state.mover and winning_actions(game, after) != 0
-            else:
-                loses = after.winner == 1 - state.mover
-            if loses:
-                safe ^= 1 << action
+    for action in each_of(safe):
+        after = play(game, state, action)
+        if after.winner == ONGOING:
+            loses = after.mover != state.mover and winning_actions(game, after) != 0
+        else:
+            loses = after.winner == 1 - state.mover
+        safe ^= loses << action
     return safe
 
 

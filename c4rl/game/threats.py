@@ -6,7 +6,7 @@ A threat is an empty cell that would complete a line. It is odd or even by its r
 from dataclasses import dataclass
 
 from c4rl.compiled import kernel
-from c4rl.compiled.bits import lowest_index, popcount
+from c4rl.compiled.bits import each_of, popcount
 from c4rl.game.bitboard import KernelRules, column_cells, game_of, landing_cells, line_cells, threats, up_to
 from c4rl.game.position import Position
 
@@ -18,11 +18,9 @@ def zugzwang_rule(game: KernelRules, first: int, second: int) -> int:
     """The first rule that applies, given each player's threats."""
     second_odd, second_even = second & game.odd_rows, second & ~game.odd_rows
     good = first & game.odd_rows & up_to(game, second_even)  # odd, with no even threat of theirs below
-    rest = good
-    while rest:
-        if second_odd & ~column_cells(game, lowest_index(rest) // (game.height + 1)) == 0:
+    for cell in each_of(good):
+        if second_odd & ~column_cells(game, cell // (game.height + 1)) == 0:
             return LONE_ODD_THREAT
-        rest &= rest - 1
     if popcount(good) > popcount(second_odd) and second_even == 0:
         return MORE_ODD_THREATS
     return EVEN_THREAT if second_even else NO_RULE

@@ -11,13 +11,14 @@ from typing import Any, NoReturn
 import numpy as np
 
 from c4rl.compiled import Array
-from c4rl.errors import UserError, first_line
+from c4rl.errors import UserError
 from c4rl.game.planes import planes_shape, to_planes
 from c4rl.game.state import START, pack, with_words
 from c4rl.networks.outputs import POLICY, VALUE, Evaluator, in_fixed_batches, join_outputs
 from c4rl.networks.player import Player
 from c4rl.settings import NetworkSettings, Rules, SearchSettings
 from c4rl.settings.method import MATCH_SEARCH
+from c4rl.system.stored import reading
 
 _SURE = 1 - 1e-7  # the nearest to 1 whose atanh is finite in float32
 _SLACK = 1e-3  # by which rounding may take a value past 1
@@ -32,12 +33,8 @@ class OnnxPlayer(Player):
         """The game is the one that the file records, else `rules`, else the one that its shapes fit."""
         session = _session(path)
         notes = session.get_modelmeta().custom_metadata_map
-        try:
+        with reading(path, "ONNX model", "export it again"):
             recorded = Rules.from_dict(json.loads(notes["c4rl_rules"])) if "c4rl_rules" in notes else None
-        except (ValueError, TypeError) as error:
-            raise UserError(
-                f"{path} has a damaged c4rl_rules ({first_line(error)}); export it again"
-            ) from None
         player = cls(
             recorded or rules or _nearest_rules(session),
             NetworkSettings(),
@@ -107,10 +104,8 @@ def _session(path: Path) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # search has a thread on every core
-    try:
+    with reading(path, "ONNX model", "export it again", Exception):  # its errors share no other base
         session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise UserError(f"{path} is not a whole ONNX model ({first_line(error)}); export it again") from None
     if [len(each.shape) for each in session.get_inputs()] != [4]:
         raise UserError(f"{path} must have one input, of shape (batch, planes, height, width)")
     return session

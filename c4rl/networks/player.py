@@ -21,6 +21,7 @@ from c4rl.settings.method import MATCH_SEARCH, WITHOUT
 from c4rl.system.imports import FILE_MODULE
 from c4rl.system.output import FileKind, output_file
 from c4rl.system.run_folder import RunFolder
+from c4rl.system.stored import check_format, reading
 
 if TYPE_CHECKING:
     from c4rl.networks.base import Network
@@ -131,7 +132,10 @@ class Player:
                 why = "has not saved a player yet" if folder.config.is_file() else "is not a run folder"
                 raise UserError(f"{path} {why}: there is no {folder.player.name} in it")
             path = folder.player
-        player = cls._read(path)
+        if not path.is_file():
+            raise UserError(f"there is no player file or run folder at {path}")
+        with reading(path, "c4rl player file", "copy or export it again", safetensors.SafetensorError):
+            player = cls._read(path)
         for name in (player.network.name, player.search.algorithm):
             if names_code(name) and not allow_code:
                 raise UserError(f"{path} needs the code of {name}; if you trust that, add allow_code=true")
@@ -139,33 +143,18 @@ class Player:
 
     @classmethod
     def _read(cls, path: Path) -> "Player":
-        if not path.is_file():
-            raise UserError(f"there is no player file or run folder at {path}")
-        try:
-            with safetensors.safe_open(path, "numpy") as file:
-                text = (file.metadata() or {}).get("c4rl")
-                if text is None:
-                    raise UserError("it is some other safetensors file")
-                description = json.loads(text)
-                newer = description["format"] > PLAYER_FORMAT
-                if not newer:
-                    player = cls(
-                        Rules.from_dict(description["rules"]),
-                        NetworkSettings.from_dict(description["network"]),
-                        SearchSettings.from_dict(WITHOUT["search"] | description["search"]),
-                        {key: file.get_tensor(key) for key in file.keys()},  # noqa: SIM118
-                        description["training"],
-                    )
-                    if not all(np.isfinite(value).all() for value in player.weights.values()):
-                        raise UserError("some weights are not finite")
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
-            why = error if isinstance(error, UserError) else f"cut short or foreign: {first_line(error)}"
-            raise UserError(
-                f"{path} is not a whole c4rl player file ({why}); copy or export it again"
-            ) from None
-        if newer:
-            raise UserError(
-                f"{path} has player format {description['format']}, and this c4rl reads up to "
-                f"{PLAYER_FORMAT}; upgrade c4rl"
-            )
-        return player
+        with safetensors.safe_open(path, "numpy") as file:
+            if (text := (file.metadata() or {}).get("c4rl")) is None:
+                raise UserError("it is some other safetensors file")
+            description = json.loads(text)
+            check_format(path, description["format"], PLAYER_FORMAT)
+            weights = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
+        if not all(np.isfinite(value).all() for value in weights.values()):
+            raise UserError("some weights are not finite")
+        return cls(
+            Rules.from_dict(description["rules"]),
+            NetworkSettings.from_dict(description["network"]),
+            SearchSettings.from_dict(WITHOUT["search"] | description["search"]),
+            weights,
+            description["training"],
+        )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from c4rl.compiled import Array, kernel
-from c4rl.compiled.bits import wide
+from c4rl.compiled.bits import each_of, wide
 from c4rl.game import Position
 from c4rl.game.bitboard import KernelRules, game_of
 from c4rl.game.moves import play
@@ -50,11 +50,9 @@ def _collect(game: KernelRules, goal: Goal, graph: Graph, queue: Array, seen: Ar
             choice.key, choice.ply = key, state.ply
             choice.action = mirror_action(game, chosen) if mirrored else chosen
             count += 1
-        actions = safe_actions(game, state) if chosen == NO_ACTION else 1 << chosen
-        for action in range(game.actions):
-            if actions >> action & 1:
-                child = find(game, goal, graph, play(game, state, action))
-                if child >= ROOT and not seen[child]:
-                    queue[tail], seen[child] = child, True
-                    tail += 1
+        for action in each_of(safe_actions(game, state) if chosen == NO_ACTION else 1 << chosen):
+            child = find(game, goal, graph, play(game, state, action))
+            if child >= ROOT and not seen[child]:
+                queue[tail], seen[child] = child, True
+                tail += 1
     return count

@@ -8,7 +8,7 @@ recorded either, since trying each move finds it.
 from typing import NamedTuple
 
 from c4rl.compiled import inline, kernel
-from c4rl.compiled.bits import lowest_index
+from c4rl.compiled.bits import each_of, lowest_index
 from c4rl.game.bitboard import CLASSIC, KernelRules
 from c4rl.game.moves import legal_actions, play
 from c4rl.game.state import ONGOING, State, outcome
@@ -47,13 +47,10 @@ def finishing_action(game: KernelRules, goal: Goal, state: State) -> int:
     wins = winning_actions(game, state)
     if wins:
         return int(lowest_index(wins))
-    actions = safe_actions(game, state)
-    while actions:
-        action: int = lowest_index(actions)
+    for action in each_of(safe_actions(game, state)):
         after = play(game, state, action)
         if _ends_the_line(game, goal, after) if after.winner == ONGOING else goal.result == 0:
-            return action
-        actions &= actions - 1
+            return int(action)
     return NO_ACTION
 
 

@@ -2,7 +2,6 @@
 
 import json
 import time
-import zipfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,7 +11,6 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from c4rl.compiled import Array
-from c4rl.errors import UserError
 from c4rl.game.bitboard import game_of
 from c4rl.game.state import STATE
 from c4rl.game.tactics import NO_ACTION
@@ -24,6 +22,7 @@ from c4rl.proof.shortcuts import find_shortcuts
 from c4rl.proof.strategy import Claim, Strategy
 from c4rl.system.machine import usable_cores
 from c4rl.system.output import FileKind, OutputFile
+from c4rl.system.stored import Refused, check_format, reading
 
 # Gives an action and the mover's value for each of some states. With no values, it expects the goal.
 Guide = Callable[[Array], tuple[Array, Array | None]]
@@ -91,21 +90,16 @@ class Prover:
 
     def resume(self, path: Path, task: dict[str, Any]) -> dict[str, Any]:
         """Take up saved work on the same task. Returns its notes."""
-        try:
-            with path.open("rb") as file, NpzFile(file) as saved:
-                about: dict[str, Any] = json.loads(str(saved["header"]))
-                is_newer, is_same = about["format"] > WORK_FORMAT, about.get("task") == task
-                if is_same and not is_newer:
-                    nodes, self.questions = saved["nodes"].astype(NODE, casting="no"), about["questions"]
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-            raise UserError(f"{path} is damaged, or is not c4rl's; move it away to start again") from None
-        if is_newer:
-            raise UserError(f"{path} was written by a newer c4rl; upgrade to go on with it")
-        if not is_same:
-            raise UserError(
-                f"{path} holds work on another claim, or on another agent's own moves; "
-                "give the same settings as then, or another out="
-            )
+        fix = "move it away to start again"
+        with reading(path, "file of work on a proof", fix), path.open("rb") as file, NpzFile(file) as saved:
+            about: dict[str, Any] = json.loads(str(saved["header"]))
+            check_format(path, about["format"], WORK_FORMAT)
+            if about.get("task") != task:
+                raise Refused(
+                    f"{path} holds work on another claim, or on another agent's own moves; "
+                    "give the same settings as then, or another out="
+                )
+            nodes, self.questions = saved["nodes"].astype(NODE, casting="no"), about["questions"]
         room = new_nodes(max(self._limit, len(nodes)) + self._room + ROOT + 1)
         room[: len(nodes)] = nodes
         self.graph = indexed(room, len(nodes), self._room)

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from c4rl.compiled import Array, Record, inline, kernel
-from c4rl.compiled.bits import popcount, wide
+from c4rl.compiled.bits import each_of, popcount, wide
 from c4rl.game.bitboard import KernelRules
 from c4rl.game.moves import play
 from c4rl.game.state import store
@@ -87,13 +87,11 @@ def _push_moves(game: KernelRules, goal: Goal, graph: Graph, node: Record, stack
     """The hero's move, or first those of its rivals that have no value yet."""
     chosen, first = _child(game, goal, graph, node, wide(node.action)), height
     if _has_rivals(goal, graph.nodes[chosen]):
-        actions = options(game, goal, state_of(node))
-        for action in range(game.actions):
-            if actions >> action & 1:
-                rival = _child(game, goal, graph, node, action)
-                if graph.nodes[rival].status == OPEN and math.isnan(graph.nodes[rival].value):
-                    stack[height] = rival
-                    height += 1
+        for action in each_of(options(game, goal, state_of(node))):
+            rival = _child(game, goal, graph, node, action)
+            if graph.nodes[rival].status == OPEN and math.isnan(graph.nodes[rival].value):
+                stack[height] = rival
+                height += 1
     if height == first and graph.nodes[chosen].status == OPEN:
         if math.isnan(graph.nodes[chosen].value):
             graph.nodes[chosen].value = node.value  # it is the guide's move, so it has the guide's value
@@ -107,19 +105,18 @@ def _push_replies(
     game: KernelRules, goal: Goal, graph: Graph, node: Record, stack: Array, height: int
 ) -> int:
     """The open replies, with the new and then the lowest on top. If some are in doubt, the sure ones wait."""
-    nodes, first, actions = graph.nodes, height, options(game, goal, state_of(node))
-    for action in range(game.actions):
-        if actions >> action & 1:
-            child = _child(game, goal, graph, node, action)
-            if nodes[child].status == REFUTED:
-                return first
-            if nodes[child].status == OPEN:
-                place = height
-                while place > first and not _hope(nodes[stack[place - 1]]) >= _hope(nodes[child]):
-                    stack[place] = stack[place - 1]
-                    place -= 1
-                stack[place] = child
-                height += 1
+    nodes, first = graph.nodes, height
+    for action in each_of(options(game, goal, state_of(node))):
+        child = _child(game, goal, graph, node, action)
+        if nodes[child].status == REFUTED:
+            return first
+        if nodes[child].status == OPEN:
+            place = height
+            while place > first and not _hope(nodes[stack[place - 1]]) >= _hope(nodes[child]):
+                stack[place] = stack[place - 1]
+                place -= 1
+            stack[place] = child
+            height += 1
     if goal.own_moves or height == first or not _is_in_doubt(goal, nodes[stack[height - 1]]):
         return height
     node.doubts += 1
@@ -143,19 +140,17 @@ def _choose_move(game: KernelRules, goal: Goal, graph: Graph, node: Record) -> N
         node.status, node.done = child.status, child.done
         node.value = node.value if math.isnan(child.value) else child.value
         return
-    actions, best, best_score, value = options(game, goal, state_of(node)), -1, -math.inf, -1.0
-    is_waiting = False
-    for action in range(game.actions):
-        if actions >> action & 1:
-            child = graph.nodes[_child(game, goal, graph, node, action)]
-            if child.status == PROVED:
-                node.status, node.action = PROVED, action
-                return
-            if child.status == OPEN:
-                is_waiting |= math.isnan(child.value)
-                score, value = child.value - _IMPATIENCE * math.log1p(child.doubts), max(value, child.value)
-                if score > best_score:
-                    best, best_score = action, score
+    best, best_score, value, is_waiting = -1, -math.inf, -1.0, False
+    for action in each_of(options(game, goal, state_of(node))):
+        child = graph.nodes[_child(game, goal, graph, node, action)]
+        if child.status == PROVED:
+            node.status, node.action = PROVED, action
+            return
+        if child.status == OPEN:
+            is_waiting |= math.isnan(child.value)
+            score, value = child.value - _IMPATIENCE * math.log1p(child.doubts), max(value, child.value)
+            if score > best_score:
+                best, best_score = action, score
     if is_waiting:
         return
     if best < 0:
@@ -167,15 +162,14 @@ def _choose_move(game: KernelRules, goal: Goal, graph: Graph, node: Record) -> N
 @inline
 def _gather_replies(game: KernelRules, goal: Goal, graph: Graph, node: Record) -> None:
     actions, lowest, done, unproved = options(game, goal, state_of(node)), math.inf, 0.0, 0
-    for action in range(game.actions):
-        if actions >> action & 1:
-            child = graph.nodes[_child(game, goal, graph, node, action)]
-            if child.status == REFUTED:
-                node.status, node.action = REFUTED, action
-                return
-            unproved += child.status == OPEN
-            done += child.done if child.status == OPEN else 1
-            if child.status == OPEN and child.value < lowest:
-                lowest = child.value
+    for action in each_of(actions):
+        child = graph.nodes[_child(game, goal, graph, node, action)]
+        if child.status == REFUTED:
+            node.status, node.action = REFUTED, action
+            return
+        unproved += child.status == OPEN
+        done += child.done if child.status == OPEN else 1
+        if child.status == OPEN and child.value < lowest:
+            lowest = child.value
     node.status, node.done = OPEN if unproved else PROVED, done / popcount(actions)
     node.value = lowest if lowest < math.inf else node.value

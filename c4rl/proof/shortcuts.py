@@ -5,7 +5,7 @@ lines into each other.
 """
 
 from c4rl.compiled import Array, kernel
-from c4rl.compiled.bits import lowest_index
+from c4rl.compiled.bits import each_of
 from c4rl.game.bitboard import KernelRules
 from c4rl.game.moves import play
 from c4rl.game.state import State, load
@@ -29,24 +29,20 @@ def find_shortcuts(
 def _smallest_proof(game: KernelRules, goal: Goal, graph: Graph, state: State, most: int) -> tuple[int, int]:
     """Its number of choices and its first action; or `most + 1` and NO_ACTION."""
     smallest, best = most + 1, NO_ACTION
-    actions = safe_actions(game, state)
-    while actions and smallest > 1:
-        action = lowest_index(actions)
-        actions &= actions - 1
+    for action in each_of(safe_actions(game, state)):
         after = play(game, state, action)
         status = status_of(game, goal, graph, after)
-        size = smallest if status == REFUTED else 1
-        replies, unproved = safe_actions(game, after) if status == OPEN else 0, 0
-        while replies and size < smallest:  # each reply that is left open needs at least one more choice
-            reply = lowest_index(replies)
-            replies &= replies - 1
-            status = status_of(game, goal, graph, play(game, after, reply))
+        size, unproved = smallest if status == REFUTED else 1, 0
+        for reply in each_of(safe_actions(game, after) if status == OPEN else 0):
+            status = status_of(game, goal, graph, play(game, after, reply)) if size < smallest else PROVED
             if status != PROVED:
-                size, unproved = size + (1 if status == OPEN else smallest), unproved | 1 << reply
-        while unproved and size < smallest:
-            reply = lowest_index(unproved)
-            unproved &= unproved - 1
-            size += _smallest_proof(game, goal, graph, play(game, after, reply), smallest - size)[0] - 1
+                size += 1 if status == OPEN else smallest  # an open reply needs at least one more choice
+                unproved |= 1 << reply
+        for reply in each_of(unproved):
+            if size < smallest:
+                size += _smallest_proof(game, goal, graph, play(game, after, reply), smallest - size)[0] - 1
         if size < smallest:
             smallest, best = size, action
+        if smallest == 1:
+            break
     return smallest, best

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from c4rl.compiled import Array, kernel
-from c4rl.errors import UserError, first_line
+from c4rl.errors import UserError
 from c4rl.game import Position, Rules
 from c4rl.game.bitboard import KernelRules, disc_key, game_of
 from c4rl.game.state import State, mirror_state, mirrored_actions
@@ -18,6 +18,7 @@ from c4rl.game.tactics import NO_ACTION
 from c4rl.proof.graph import is_mirrored
 from c4rl.proof.leaves import Goal, finishing_action
 from c4rl.system.output import FileKind, has_mark
+from c4rl.system.stored import check_format, reading
 
 STRATEGY_FORMAT = 1
 MAGIC = b"c4rl strategy\n"
@@ -94,20 +95,13 @@ class Strategy:
     @classmethod
     def load(cls, path: Path) -> "Strategy":
         """This reads a file and takes it on trust. `checker` is what checks one."""
-        try:
+        with reading(path, "strategy file", "copy or make it again", lzma.LZMAError), path.open("rb") as file:
             if path.stat().st_size > MOST_BYTES:
                 raise UserError(f"it is larger than {MOST_BYTES // 10**6} MB")
-            with path.open("rb") as file:
-                header = json.loads(file.read(len(MAGIC)) and file.readline(_LONGEST_HEADER))
-                if not (is_newer := header["format"] > STRATEGY_FORMAT):
-                    choices = _unpacked(file.read(), header["choices"])
-                    strategy = cls(Claim.from_dict(header), choices, dict(header["found_by"]))
-        except (ValueError, KeyError, TypeError, RecursionError, lzma.LZMAError) as error:
-            why = error if isinstance(error, UserError) else first_line(error)
-            raise UserError(f"{path} is not a whole strategy file ({why}); copy or prove it again") from None
-        if is_newer:
-            raise UserError(f"{path} has strategy format {header['format']}; upgrade c4rl to read it")
-        return strategy
+            header = json.loads(file.read(len(MAGIC)) and file.readline(_LONGEST_HEADER))
+            check_format(path, header["format"], STRATEGY_FORMAT)
+            choices = _unpacked(file.read(), header["choices"])
+            return cls(Claim.from_dict(header), choices, dict(header["found_by"]))
 
 
 def is_strategy_file(path: Path) -> bool:

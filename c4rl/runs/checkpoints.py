@@ -1,7 +1,6 @@
 """Checkpoints, from which a run goes on, and snapshots of the player along the way."""
 
 import io
-import logging
 import zipfile
 from collections import OrderedDict
 from collections.abc import Callable
@@ -13,11 +12,12 @@ import numpy as np
 import torch
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
-from c4rl.errors import UserError, argument, first_line
+from c4rl.errors import UserError, argument, first_line, logger
 from c4rl.networks.player import Player
 from c4rl.runs.options import WatchedOptions
 from c4rl.system.folders import PARTIAL, write_file
 from c4rl.system.run_folder import RunFolder, numbered
+from c4rl.system.stored import check_format
 
 CHECKPOINT_FORMAT = 3
 _KEPT = 2  # so that there is one to fall back on
@@ -47,10 +47,9 @@ def load_checkpoint(folder: RunFolder) -> dict[str, Any] | None:
         except Exception as error:  # zipfile, pickle and torch each have several for bytes that make no sense
             damaged[path] = first_line(error)
             continue
-        if version > CHECKPOINT_FORMAT:
-            raise UserError(f"{path} was written by a newer c4rl; upgrade to continue this run")
+        check_format(path, version, CHECKPOINT_FORMAT)
         for bad, why in damaged.items():
-            logging.getLogger("c4rl").warning(f"{bad} is damaged ({why}); continuing from {path.name}")
+            logger.warning(f"{bad} is damaged ({why}); continuing from {path.name}")
             bad.replace(bad.with_suffix(".damaged"))
         return dict(_convert(state, _thaw))
     if damaged or folder.player.exists():

@@ -1,6 +1,5 @@
 """Which device each process of a run trains on."""
 
-import logging
 import os
 import re
 from collections.abc import Callable
@@ -8,7 +7,7 @@ from typing import Any
 
 import torch
 
-from c4rl.errors import UserError, first_line
+from c4rl.errors import UserError, first_line, logger
 
 CPU = torch.device("cpu")
 
@@ -28,7 +27,7 @@ def choose_device(name: str, share: Callable[[Any], list[Any]]) -> torch.device:
     if name != "auto":
         raise UserError(f"device={name} cannot be used: {problems[0]}; use device=cpu")
     if torch.cuda.device_count():  # unlike is_available, it counts a card whose driver is too old
-        logging.getLogger("c4rl").warning(f"Training on the CPU: {problems[0]}.")
+        logger.warning(f"Training on the CPU: {problems[0]}.")
     return CPU
 
 

@@ -1,10 +1,10 @@
 """A user's class declares no options, so a misspelt one shows only in that nobody asks for it."""
 
-import logging
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from c4rl.errors import logger
 from c4rl.settings import TrainSettings
 
 
@@ -48,5 +48,5 @@ def warn_of_unread(settings: TrainSettings, *, is_over: bool) -> None:
             missed = [*map(str, options.asked - options.keys())]
             if (like := get_close_matches(name, missed, n=1, cutoff=0.75)) or is_over:
                 advice = f"did you mean {like[0]}?" if like else "check its spelling, or leave it out."
-                logging.getLogger("c4rl").warning(f"{key}.{name} was never read; {advice}")
+                logger.warning(f"{key}.{name} was never read; {advice}")
                 options.asked.add(name)

@@ -1,7 +1,6 @@
 """`train`: a whole run, from its settings to its player."""
 
 import json
-import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -13,7 +12,7 @@ from typing import Any
 import torch
 
 from c4rl import __version__
-from c4rl.errors import Diverged, UserError
+from c4rl.errors import Diverged, UserError, logger
 from c4rl.game.games import Games
 from c4rl.networks.base import evaluating
 from c4rl.networks.player import Player
@@ -35,8 +34,6 @@ from c4rl.settings import TrainSettings
 from c4rl.system.folders import write_file
 from c4rl.system.imports import comes_from_users_code
 from c4rl.system.run_folder import RunFolder
-
-_log = logging.getLogger("c4rl")
 
 
 def train(settings: TrainSettings | None = None, *, callbacks: Iterable[Callback] = ()) -> Run:
@@ -191,7 +188,7 @@ class _Session:
         self._call("on_end")
 
     def _report_finished_run(self) -> None:
-        _log.warning(
+        logger.warning(
             f"{self.folder.path} has spent its budget, so it stays as it is; raise minutes or iterations"
         )
         player = self._player()
@@ -235,4 +232,4 @@ class _Session:
                     f"cannot write to {self.folder.path} ({error.strerror or error}). Its last checkpoint is "
                     "intact; free some space or fix the folder, and run the same command to continue"
                 ) from None
-            _log.warning(f"{may_wait} is not saved this time ({error}).")
+            logger.warning(f"{may_wait} is not saved this time ({error}).")

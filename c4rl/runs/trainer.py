@@ -50,7 +50,7 @@ class Trainer:
         return self.totals.count(harvests, figures, len(self.parts.replay), stopwatch, self.world)
 
     def agree_on(self, steps: int) -> int:
-        return self.world.least(steps)
+        return min(self.world.share(steps))
 
     def begin_self_play(self, groups: list[SelfPlay], progress: float) -> Evaluator:
         evaluator = evaluator_of(self.settings, self._weights, self.world)

@@ -55,10 +55,6 @@ class World:
             tensor.copy_(part.view(tensor.shape)).div_(self.size)
         return bool(flat[-1])
 
-    def least(self, count: int) -> int:
-        """The smallest of the processes' counts."""
-        return min(self.share(count))
-
     def share(self, value: Value) -> list[Value]:
         """Every process's value, on every process."""
         values = [value] * self.size

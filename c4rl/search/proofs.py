@@ -1,7 +1,7 @@
 """Exact results climb the tree, as in the MCTS-Solver of Winands, Björnsson and Saito (2008)."""
 
 from c4rl.compiled import Record, inline
-from c4rl.compiled.bits import lowest_index, wide
+from c4rl.compiled.bits import each_of, lowest_index, wide
 from c4rl.search.tree import DRAW, LOSS, WIN, proven
 
 
@@ -28,7 +28,5 @@ def prove(node: Record) -> None:
 def _conclude(node: Record, result: int, actions: int) -> None:
     """Of the actions with that result, a winner takes the fastest, and anyone else the slowest."""
     node.proof, node.value, node.end = result, result, node.ends[lowest_index(actions)]
-    while actions:
-        end = node.ends[lowest_index(actions)]
-        node.end = min(node.end, end) if result == WIN else max(node.end, end)
-        actions &= actions - 1
+    for action in each_of(actions):
+        node.end = min(node.end, node.ends[action]) if result == WIN else max(node.end, node.ends[action])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from c4rl.compiled import Array, Record, inline, kernel
+from c4rl.compiled.bits import each_of
 from c4rl.compiled.vectors import put, vector
 from c4rl.search.gumbel import improved_policy, leader, root_scores
 from c4rl.search.tree import DRAW, NO_NODE, OPEN, WIN, Forest, Options, candidates, known, proof_of
@@ -54,9 +55,10 @@ def most_visited(options: Options, node: Record) -> int:
     Visits lag behind a value that search has found late, so `value_bonus` weighs them by their value.
     """
     best, best_rank, proven_draw = 0, -math.inf, -1
-    for action in range(len(node.priors)):
-        if node.playable >> action & 1 and _rank(options, node, action) > best_rank:
-            best, best_rank = action, _rank(options, node, action)
+    for action in each_of(node.playable):
+        rank = _rank(options, node, action)
+        if rank > best_rank:
+            best, best_rank = action, rank
         if proof_of(node, action) == DRAW:
             proven_draw = action
     a_draw_is_better = proven_draw >= 0 and node.values[best] < 0

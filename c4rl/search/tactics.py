@@ -1,6 +1,7 @@
 """What search knows of a position from the rules alone, before it asks the network."""
 
 from c4rl.compiled import Array, Record, inline, kernel
+from c4rl.compiled.bits import each_of
 from c4rl.game.bitboard import CLASSIC, KernelRules, column_cells, threats
 from c4rl.game.moves import legal_actions
 from c4rl.game.state import ONGOING, State
@@ -14,12 +15,10 @@ from c4rl.search.tree import LOSS, WIN, Options
 def mark_root(game: KernelRules, state: State, root: Record) -> None:
     """Settle the actions that win at once, or else those that lose at once."""
     wins = winning_actions(game, state)
-    losses = 0 if wins else root.playable & ~safe_actions(game, state)
-    for action in range(game.actions if wins | losses else 0):
-        if wins >> action & 1:
-            settle(root, action, WIN, state.ply + 1)
-        elif losses >> action & 1:
-            settle(root, action, LOSS, state.ply + 2)
+    for action in each_of(wins):
+        settle(root, action, WIN, state.ply + 1)
+    for action in each_of(0 if wins else root.playable & ~safe_actions(game, state)):
+        settle(root, action, LOSS, state.ply + 2)
 
 
 @kernel

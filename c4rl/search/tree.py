@@ -125,22 +125,12 @@ class Options(NamedTuple):
 
     @classmethod
     def of(cls, settings: SearchSettings, rule: int = 0) -> "Options":
+        named_alike = {name: value for name, value in vars(settings).items() if name in cls._fields}
         return cls(
-            gumbel=settings.algorithm == "gumbel",
-            tactics=settings.tactics,
-            proofs=settings.proofs,
-            self_play=False,
+            **named_alike | {"first_play_reduction": settings.first_play_reduction or 0.0},
             first_play_from_parent=settings.first_play_reduction is not None,
-            first_play_reduction=settings.first_play_reduction or 0.0,
-            c_puct=settings.c_puct,
-            noise_share=settings.noise_share,
-            q_scale=settings.q_scale,
-            prior_temperature=settings.prior_temperature,
-            zugzwang=settings.zugzwang,
-            forcing=settings.forcing,
-            transpositions=settings.transpositions,
-            focus=settings.focus,
-            value_bonus=settings.value_bonus,
+            gumbel=settings.algorithm == "gumbel",
+            self_play=False,
             rule=rule,
             network=0,
         )

@@ -64,6 +64,10 @@ class Rules(Settings):
         """The most plies a game can last."""
         return self.max_plies or self.cells
 
+    def off_centre(self, action: int) -> int:
+        """In half columns. It is a key for sorting."""
+        return abs(2 * (action % self.width) + 1 - self.width)
+
     def __str__(self) -> str:
         usual = self.max_plies == _PLY_LIMITS.get(self.variant)
         limit = "" if usual else f", {self.max_plies} plies"

@@ -6,7 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from c4rl.compiled import Array, kernel
-from c4rl.compiled.bits import lowest_index, scramble, wide
+from c4rl.compiled.bits import each_of, scramble, wide
 from c4rl.game import Position, Rules
 from c4rl.game.bitboard import POP10, KernelRules, disc_key, game_of, word_dtype
 from c4rl.game.moves import DISCS_TO_WIN, legal_actions, play
@@ -103,11 +103,12 @@ def _can_force(game: KernelRules, table: Array, state: State, player: int, depth
     entry = table[scramble(discs ^ scramble(rest)) & (len(table) - 1)]
     if wide(entry.discs) == discs and entry.rest == rest:
         return bool(entry.wins)
-    wins, actions = not attacking, legal_actions(game, state)
-    while actions and wins != attacking:
-        wins = _can_force(game, table, play(game, state, lowest_index(actions)), player, depth - 1, stop)
+    wins = not attacking
+    for action in each_of(legal_actions(game, state)):
+        wins = _can_force(game, table, play(game, state, action), player, depth - 1, stop)
         if stop[0]:
             return False
-        actions &= actions - 1
+        if wins == attacking:
+            break
     entry.discs, entry.rest, entry.wins = discs, rest, wins
     return wins

@@ -14,8 +14,7 @@ import numpy as np
 
 from c4rl.errors import UserError, brief
 from c4rl.game import Position, Rules
-from c4rl.game.bitboard import as_word, game_of, word_dtype
-from c4rl.game.tactics import winning_actions
+from c4rl.game.bitboard import as_word, word_dtype
 from c4rl.settings.rules import check_rules
 from c4rl.solver.alphabeta import BUSY_SLOTS, STOPPED, new_worker, search
 from c4rl.solver.book import NO_BOOK, load_book
@@ -97,9 +96,9 @@ class Solver:
         self._table, self._busy = new_table(table_mb, word_dtype(self.rules)), np.zeros(BUSY_SLOTS, np.int64)
         self._worker, self._counting = new_worker(self.rules), Lock()
         # Compile now, so that it is not charged to a time limit. With no nodes to spend, this stops at once.
-        start = Position(self.rules).state
-        search(self._worker.copy()[0], self._table, self._busy, self._book, start.mine, start.theirs, 0)
-        winning_actions(game_of(self.rules), start)
+        start = Position(self.rules)
+        search(self._worker.copy()[0], self._table, self._busy, self._book, *start.discs, 0)
+        start.winning_actions()
 
     def __reduce__(self) -> tuple[Any, ...]:
         limits: Any = {"table_mb": self._table_mb, "seconds": self.seconds, "node_limit": self.node_limit}
@@ -150,7 +149,7 @@ class Solver:
 
     def _analyze(self, position: Position, task: _Task) -> list[Score | None]:
         scores: list[Score | None] = [None] * self.rules.width
-        for action in sorted(position.legal_actions(), key=lambda a: abs(2 * a + 1 - self.rules.width)):
+        for action in sorted(position.legal_actions(), key=self.rules.off_centre):
             reply = self._solve(position.play(action), task)
             scores[action] = UNKNOWN if reply is UNKNOWN else -reply
         return scores
@@ -159,7 +158,7 @@ class Solver:
         left = self.rules.cells - position.ply
         if position.is_over:
             low = high = 0 if position.winner is None else -((left + 2) // 2)
-        elif winning_actions(game_of(self.rules), position.state):
+        elif position.winning_actions():
             low = high = (left + 1) // 2
         else:
             low, high = -(left // 2), (left - 1) // 2

@@ -11,6 +11,7 @@ from c4rl.errors import UserError, argument, first_line
 from c4rl.settings.method import WITHOUT
 from c4rl.settings.training import TrainSettings
 from c4rl.system.folders import PARTIAL, write_file
+from c4rl.system.stored import check_format
 
 RUN_FORMAT = 3
 _LITTER = {".lock", ".lease", ".DS_Store"}
@@ -63,8 +64,7 @@ class RunFolder:
         version, _ = values.pop("c4rl_run_format", None), values.pop("c4rl_provenance", None)
         if not isinstance(version, int) and not self.has_checkpoint:
             raise UserError(foreign)
-        if isinstance(version, int) and version > RUN_FORMAT:
-            raise UserError(f"{self.path} was written by a newer c4rl; upgrade to continue it")
+        check_format(self.path, version if isinstance(version, int) else 0, RUN_FORMAT)
         if missing := _first_missing(values, version) if isinstance(version, int) else "c4rl_run_format":
             raise UserError(
                 f"{self.config} is cut short: it lacks {missing}. Repair it, "

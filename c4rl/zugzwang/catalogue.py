@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from c4rl.compiled.words import HALVES, Wide
 from c4rl.game import Position, Rules
 from c4rl.zugzwang.befores import afterevens, befores, specialbefores
 from c4rl.zugzwang.combining import FOOTPRINT
@@ -13,7 +14,7 @@ from c4rl.zugzwang.inverses import baseclaims, highinverses, lowinverses
 from c4rl.zugzwang.odd_threats import odd_threats, threat_combinations
 from c4rl.zugzwang.pairs import baseinverses, claimevens, verticals
 from c4rl.zugzwang.rule import HAS_THREAT, Rule
-from c4rl.zugzwang.selection import GAVE_UP, GOALS, NEEDS, NO_COVER, SOLVES, WORD, Workspace, select
+from c4rl.zugzwang.selection import GAVE_UP, GOALS, NEEDS, NO_COVER, Workspace, select
 
 Kind = Callable[[Grid], Iterator[Rule]]  # lists every use of a rule that could be worth making on a board
 
@@ -43,7 +44,7 @@ class Catalogue:
         self.rules += [threat for kind in THREATS for threat in kind(grid)]
         self._needs = np.array([_needs(grid, rule) for rule in self.rules], NEEDS)
         self._footprints = np.array([footprint(grid, rule) for rule in self.rules], FOOTPRINT)
-        self._solves = np.array([_solves(rule) for rule in self.rules], SOLVES)
+        self._solves = np.array([Wide(rule.stops << GOALS | rule.goal).halves for rule in self.rules], HALVES)
         self._lines = np.array([grid.bits(line) for line in grid.lines], np.int64)
 
     def find(self, position: Position, goal: int, work: int) -> list[Rule] | None:
@@ -52,7 +53,7 @@ class Catalogue:
         needs = self._needs if goal == HAS_THREAT else self._needs[: self._for_yellow]
         stack, tally = np.empty(_STACK, np.int32), np.empty(GOALS + len(self._lines), np.int32)
         space = Workspace(self._footprints, self._solves, stack, tally, np.array([work], np.int64))
-        count = select(space, needs, self._lines, own, occupied, goal)
+        count = select(space, needs, self._lines, own, occupied, Wide(goal))
         return None if count in (NO_COVER, GAVE_UP) else [self.rules[i] for i in stack[:count].tolist()]
 
 
@@ -71,8 +72,3 @@ def _needs(grid: Grid, rule: Rule) -> tuple[int, int, int]:
     empty = grid.bits(rule.reserved) | grid.bits(cell.below for cell in rule.unplayable)
     filled = grid.bits(cell.below for cell in rule.playable if cell.row > 1)
     return empty, filled, grid.bits(cell for line in rule.own_lines for cell in line) & ~empty
-
-
-def _solves(rule: Rule) -> tuple[int, int]:
-    high, low = divmod(rule.stops << GOALS | rule.goal, 1 << WORD)
-    return low, high

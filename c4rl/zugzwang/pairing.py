@@ -11,7 +11,7 @@ changes the count by the cells above the threat, which is how an odd threat wins
 """
 
 from c4rl.compiled import inline, kernel
-from c4rl.compiled.bits import lowest_index, popcount
+from c4rl.compiled.bits import each_of, popcount
 from c4rl.game.bitboard import KernelRules, column_cells, has_line, landing_cells, threats, up_to
 from c4rl.game.state import State
 
@@ -40,13 +40,11 @@ def pairing_bound(game: KernelRules, mine: int, theirs: int, their_threats: int)
     waiting = their_threats & ~landing
     if popcount(empty) & 1 == 0:
         return _follow(game, mine, theirs, empty, landing, upper, waiting & upper)
-    candidates = waiting & ~upper  # a threat with an odd number of cells above it makes the count even
-    while candidates:
-        flipped = upper ^ column_cells(game, lowest_index(candidates) // (game.height + 1))
+    for threat in each_of(waiting & ~upper):  # with an odd number of cells above it, the count is even
+        flipped = upper ^ column_cells(game, threat // (game.height + 1))
         bound = _follow(game, mine, theirs, empty, landing, flipped, waiting & flipped)
         if bound != NO_BOUND:
             return bound
-        candidates &= candidates - 1
     return NO_BOUND if has_line(game, mine | empty) else 0
 
 

@@ -1,6 +1,5 @@
 """The solver as a player."""
 
-import logging
 import math
 from typing import Self
 
@@ -9,10 +8,9 @@ import numpy as np
 from c4rl.agents.baselines.base import Baseline
 from c4rl.agents.questions import Budget, Question
 from c4rl.compiled import Array
+from c4rl.errors import logger
 from c4rl.game import Rules
-from c4rl.game.bitboard import game_of
 from c4rl.game.position import positions_of
-from c4rl.game.tactics import winning_actions
 from c4rl.solver.solver import UNKNOWN, Score, Solver
 from c4rl.system.machine import usable_cores
 from c4rl.system.stopping import Stop
@@ -43,7 +41,7 @@ class PerfectAgent(Baseline):
         if solver is None or solver.rules != rules:
             solver = self._solver = Solver(rules, threads=usable_cores())
             if rules != Rules() and rules.cells > _QUICK_CELLS:
-                logging.getLogger("c4rl").warning(f"{rules} has no book, so perfect may think for hours.")
+                logger.warning(f"{rules} has no book, so perfect may think for hours.")
         return solver
 
     def _moves(self, question: Question, seeds: Array) -> Array:
@@ -51,10 +49,10 @@ class PerfectAgent(Baseline):
         stop = Stop(question.stop, seconds=self.budget.seconds and self.budget.seconds * len(distinct))
         positions = positions_of(rules, distinct)
         # Beside a win at once, the other moves need no solving, which could take hours on a large board.
-        wins = [winning_actions(game_of(rules), each.state) for each in positions]
+        wins = [each.winning_actions() for each in positions]
         hard = [each for each, won in zip(positions, wins, strict=True) if not won]
         solved = map(_best_actions, self._solver_for(rules).analyze_many(hard, stop=stop))
-        best = [[a for a in range(rules.width) if won >> a & 1] or next(solved) for won in wins]
+        best = [won or next(solved) for won in wins]
         drawn = (best[i][seed % len(best[i])] for i, seed in zip(inverse, seeds, strict=True))
         return np.fromiter(drawn, np.int64)
 

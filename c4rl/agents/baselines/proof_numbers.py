@@ -10,8 +10,6 @@ import math
 from dataclasses import dataclass, field
 
 from c4rl.game import Position
-from c4rl.game.bitboard import game_of
-from c4rl.game.tactics import safe_actions, winning_actions
 from c4rl.zugzwang.cover import explain
 
 WIN, DRAW = 1, 0
@@ -58,7 +56,8 @@ class ProofSearch:
                 break
             path.append(min(node.children.values(), key=lambda child: child.disproof))
         else:
-            node.children = {each: self._node(node.position.play(each)) for each in safe_moves(node.position)}
+            actions = sorted(node.position.safe_actions(), key=node.position.rules.off_centre)
+            node.children = {each: self._node(node.position.play(each)) for each in actions}
         for node in reversed(path):
             node.recount()
 
@@ -68,22 +67,11 @@ class ProofSearch:
         return self.nodes[position]
 
 
-def safe_moves(position: Position) -> list[int]:
-    """Those that do not let the opponent win at once, from the centre outward."""
-    safe, width = safe_actions(game_of(position.rules), position.state), position.rules.width
-    return sorted((each for each in range(width) if safe >> each & 1), key=lambda a: abs(2 * a + 1 - width))
-
-
-def winning_move(position: Position) -> int | None:
-    wins = winning_actions(game_of(position.rules), position.state)
-    return wins.bit_length() - 1 if wins else None
-
-
 def _first_numbers(position: Position, goal: int) -> tuple[float, float]:
     """A safe move led here, so the side to move has no win at once, and a game that is over is drawn."""
     if position.is_over:
         return _PROVEN if goal == DRAW else _DISPROVEN
-    if not (moves := safe_moves(position)):
+    if not (moves := position.safe_actions()):
         return _DISPROVEN
     cover = explain(position, work=_WORK)  # the opponent's
     is_out_of_reach = cover and (cover.result == "win" or goal == WIN)

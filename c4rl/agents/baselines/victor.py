@@ -4,7 +4,7 @@ from collections import OrderedDict
 from typing import ClassVar
 
 from c4rl.agents.baselines.base import Baseline
-from c4rl.agents.baselines.proof_numbers import DRAW, WIN, ProofSearch, safe_moves, winning_move
+from c4rl.agents.baselines.proof_numbers import DRAW, WIN, ProofSearch
 from c4rl.agents.baselines.strategy import StrategyAgent
 from c4rl.agents.questions import Budget, Question
 from c4rl.errors import UserError
@@ -36,13 +36,12 @@ class VictorAgent(Baseline):
 
     def warm_up(self) -> None:
         super().warm_up()
-        safe_moves(Position(self.rules or Rules()))  # a move from the table does not need it
+        Position(self.rules or Rules()).safe_actions()  # a move from the table does not need it
 
     def move(self, position: Position, seed: int, question: Question) -> int:
-        if (action := winning_move(position)) is not None:
-            return action
-        plans = self._plans_after(position)
-        if plans:
+        if wins := position.winning_actions():
+            return wins[-1]
+        if plans := self._plans_after(position):
             action = list(plans)[seed % len(plans)]
             self._remember(plans[action])
             return action
@@ -80,7 +79,7 @@ class VictorAgent(Baseline):
         return best
 
     def _search(self, position: Position, stop: Stop) -> int:
-        safe = safe_moves(position)
+        safe = position.safe_actions()
         if len(safe) <= 1:
             return (safe or position.legal_actions())[0]
         for goal in (WIN, DRAW) if position.to_move == RED else (DRAW,):  # yellow's covers mostly draw

@@ -1,7 +1,6 @@
 """`c4rl analyze`."""
 
 import json
-import logging
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
@@ -10,7 +9,7 @@ from c4rl.agents import Forfeit, load_agent
 from c4rl.analysis.position import analyze
 from c4rl.cli.covers import covers_text, find_covers
 from c4rl.cli.display import PLAYERS, board_text, new_console, print_table, status_text
-from c4rl.errors import UserError
+from c4rl.errors import UserError, logger
 from c4rl.formats.replays import read_replay
 from c4rl.formats.text import open_input, read_line_batches
 from c4rl.game import Position, Rules
@@ -59,7 +58,7 @@ def run(settings: AnalyzeSettings) -> None:
 
 def _replayed(file: str, rules: Rules | None) -> Position:
     with open_input(file) as stream:
-        return read_replay(read_line_batches(stream), rules, logging.getLogger("c4rl").warning)[-1]
+        return read_replay(read_line_batches(stream), rules, logger.warning)[-1]
 
 
 def _position(settings: AnalyzeSettings, rules: Rules) -> Position:

@@ -1,12 +1,12 @@
 """`c4rl serve`."""
 
 import ipaddress
-import logging
 import sys
 import time
 from contextlib import ExitStack, suppress
 
 from c4rl.cli.pasteable import c4rl_command
+from c4rl.errors import logger
 from c4rl.settings.commands import ServeSettings
 from c4rl.web.desk import Desk
 from c4rl.web.roster import Roster
@@ -23,7 +23,7 @@ def run(settings: ServeSettings) -> None:
         with suppress(KeyboardInterrupt):
             print(f"Open {address} to play {desk.roster.rules}. Ctrl-C stops the server.", flush=True)
             if not ipaddress.ip_address(host).is_loopback:
-                logging.getLogger("c4rl").warning("There is no password: other machines can use it too.")
+                logger.warning("There is no password: other machines can use it too.")
             desk.prepare()  # while the page explains the wait
             while True:
                 time.sleep(0.2)  # briefly: a Ctrl-C that lands just before a sleep does not end it

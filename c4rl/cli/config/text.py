@@ -4,7 +4,6 @@ They are quoted for Hydra here, so that the user need not, and `moves=4453` is n
 syntax only `${...}` is left, and `\\${` stands for those two characters.
 """
 
-import logging
 import os
 import re
 from collections.abc import Collection
@@ -14,7 +13,7 @@ from typing import Any
 from hydra.core.override_parser.types import Quote, QuotedString
 from omegaconf import MISSING
 
-from c4rl.errors import UserError
+from c4rl.errors import UserError, logger
 from c4rl.system.folders import user_path
 
 _OPENING = re.compile(r"(\\*)\$\{")
@@ -46,7 +45,7 @@ def keep_stray_dollars(text: str, keys: Collection[str]) -> str:
         if is_closed:
             for meant in [key for key in keys if key.endswith(f".{name}")] + get_close_matches(name, keys):
                 raise UserError(f"${{{name}}} names no setting; did you mean ${{{meant}}}?")
-            logging.getLogger("c4rl").warning(f"${{{name}}} names no setting, so it stays as it is written.")
+            logger.warning(f"${{{name}}} names no setting, so it stays as it is written.")
         return str(escaped(backslashes + "${"))
 
     return _UNESCAPED.sub(settle, text)

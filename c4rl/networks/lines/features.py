@@ -23,7 +23,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from c4rl.compiled import Array, inline, kernel
-from c4rl.compiled.bits import bit_length, lowest_index, popcount, shift_right, wrapping_add
+from c4rl.compiled.bits import bit_length, each_of, lowest_index, popcount, shift_right
 from c4rl.compiled.lanes import lane
 from c4rl.compiled.plugins import address_of, call, plugin, whole
 from c4rl.errors import UserError
@@ -152,10 +152,8 @@ def _add_lines(
     tops = column_tops(game, game.board & ~empty)
     live = line_starts(game, discs | empty) ^ line_starts(game, empty)
     for direction in range(4):
-        starts, step = lane(live, direction), lane(directions(game), direction)
-        while starts:
-            start = lowest_index(starts)
-            starts &= starts - 1
+        step = lane(directions(game), direction)
+        for start in each_of(lane(live, direction)):
             line = 2 * layout.line_numbers[direction, start] + owner
             pattern = _gather(discs >> start, step, connect)
             rows[np.uint32(count)] = base + layout.line + (line << connect) + pattern
@@ -170,9 +168,8 @@ def _add_lines(
 
 @inline
 def _add_cells(rows: Array, count: int, first_row: int, cells: int) -> int:
-    while cells:
-        rows[np.uint32(count)] = first_row + lowest_index(cells)
-        cells = wrapping_add(cells, -1) & cells
+    for cell in each_of(cells):
+        rows[np.uint32(count)] = first_row + cell
         count += 1
     return count
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from c4rl.compiled import Array, inline, kernel
-from c4rl.compiled.bits import lowest_index
+from c4rl.compiled.bits import each_of
 from c4rl.compiled.rows import add_rows, add_weighted, aligned_zeros, list_positives, padded
 from c4rl.compiled.vectors import STRIP, Vector, put, reader, strip, total, where, zeros_like
 
@@ -204,9 +204,8 @@ def _through_second(
     weights: Array, sums: Array, start: int, unit: int, gradients: Array, chunk: Chunk
 ) -> None:
     """For one inner unit: the gradient of its outgoing weights, and its slope in each sample."""
-    users, found, outgoing = chunk.users[unit], strip(sums, start), strip(weights, start)
-    while users:
-        i, users = np.uint32(lowest_index(users)), users & (users - 1)
+    found, outgoing = strip(sums, start), strip(weights, start)
+    for i in each_of(chunk.users[unit]):
         gradient = strip(gradients[i], start)
         found += gradient * chunk.inner[unit, i]
         chunk.slopes[unit, i] += total(gradient * outgoing)
@@ -232,8 +231,7 @@ def _through_first(
 @inline
 def _sum_first(sums: Array, start: int, unit: int, chunk: Chunk) -> None:
     """The gradient of one inner unit's incoming weights."""
-    users, found = chunk.users[unit], strip(sums, start)
-    while users:
-        i, users = np.uint32(lowest_index(users)), users & (users - 1)
+    found = strip(sums, start)
+    for i in each_of(chunk.users[unit]):
         found += strip(chunk.inputs[i], start) * chunk.slopes[unit, i]
     put(sums, start, found)
