@@ -19,10 +19,10 @@ FIRST_WINS, SECOND_WINS = [("first", "win")], [("second", "win")]
 # Each game's settings, its minutes of processor time for training, and what to prove there.
 BOARDS = {
     "6x4": (c4rl.Rules(6, 4), 0.2, SECOND_WINS),
-    "6x6": (c4rl.Rules(6, 6), 2, SECOND_WINS),
-    "7x5": (c4rl.Rules(7, 5), 1.5, [("first", "draw"), ("second", "draw")]),
-    "6x7": (c4rl.Rules(6, 7), 3, FIRST_WINS),
-    "8x5": (c4rl.Rules(8, 5), 6, FIRST_WINS),
+    "6x6": (c4rl.Rules(6, 6), 1, SECOND_WINS),
+    "7x5": (c4rl.Rules(7, 5), 0.75, [("first", "draw"), ("second", "draw")]),
+    "6x7": (c4rl.Rules(6, 7), 1.5, FIRST_WINS),
+    "8x5": (c4rl.Rules(8, 5), 3, FIRST_WINS),
     "popout": (c4rl.Rules(variant="popout", max_plies=21), 2, FIRST_WINS),
 }
 

@@ -126,8 +126,9 @@ class Options(NamedTuple):
     @classmethod
     def of(cls, settings: SearchSettings, rule: int = 0) -> "Options":
         named_alike = {name: value for name, value in vars(settings).items() if name in cls._fields}
+        named_alike["first_play_reduction"] = settings.first_play_reduction or 0.0
         return cls(
-            **named_alike | {"first_play_reduction": settings.first_play_reduction or 0.0},
+            **named_alike,
             first_play_from_parent=settings.first_play_reduction is not None,
             gumbel=settings.algorithm == "gumbel",
             self_play=False,

@@ -26,7 +26,7 @@ def reading(path: Path, kind: str, fix: str, *damage: type[Exception]) -> Iterat
         yield
     except Refused:
         raise
-    except (*_DAMAGE, *damage) as error:
+    except _DAMAGE + damage as error:
         detail = first_line(error).removesuffix(" when allow_pickle=False")  # which must not read as advice
         why = error if isinstance(error, UserError) else f"damaged or foreign: {detail}"
         raise UserError(f"{path} is not a whole {kind} ({why}); {fix}") from None

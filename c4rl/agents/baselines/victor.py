@@ -46,8 +46,8 @@ class VictorAgent(Baseline):
             self._remember(plans[action])
             return action
         may_look_up = self.has_table and position.rules == Rules() and position.to_move == RED
-        if may_look_up and (action := StrategyAgent.shipped().strategy.action(position)) is not None:
-            return action
+        if may_look_up and (known := StrategyAgent.shipped().strategy.action(position)) is not None:
+            return known
         return self._search(position, Stop(question.stop, seconds=self.budget.seconds))
 
     def _remember(self, plan: Plan) -> None:
