@@ -19,7 +19,7 @@ FIRST_WINS, SECOND_WINS = [("first", "win")], [("second", "win")]
 # Each game's settings, its minutes of processor time for training, and what to prove there.
 BOARDS = {
     "6x4": (c4rl.Rules(6, 4), 0.2, SECOND_WINS),
-    "6x6": (c4rl.Rules(6, 6), 1, SECOND_WINS),
+    "6x6": (c4rl.Rules(6, 6), 2, SECOND_WINS),
     "7x5": (c4rl.Rules(7, 5), 0.75, [("first", "draw"), ("second", "draw")]),
     "6x7": (c4rl.Rules(6, 7), 1.5, FIRST_WINS),
     "8x5": (c4rl.Rules(8, 5), 3, FIRST_WINS),
@@ -38,6 +38,8 @@ def run_board(board: str, out: Path, minutes: float) -> list[Path]:
     """Returns the strategy files."""
     (rules, cpu_minutes, claims), run, files = BOARDS[board], out / board, []
     training = c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, **GUIDE)
+    if board == "6x6":  # it turns on the first few moves, so the guide must start near them more often
+        training = training.updated({"selfplay": {"opening_plies": 8}})
     report(f"{board}, training", partial(c4rl.train, training))
     for seat, claim in claims:
         file = out / f"{board}_{seat}.strategy"
