@@ -13,7 +13,7 @@ from c4rl.game import Position, format_action, format_moves
 from c4rl.game.bitboard import game_of
 from c4rl.game.moves import legal_masks, play_all
 from c4rl.game.position import positions_of
-from c4rl.game.state import ONGOING, pack
+from c4rl.game.state import ONGOING, pack, whole_rows
 from c4rl.settings import EvaluateSettings
 from c4rl.solver.judge import Judge
 from c4rl.solver.scores import UNPROVEN
@@ -47,7 +47,7 @@ class _Walk:
         parents, actions = np.append(turns, waiting), np.append(choices, replies)
         following = self.states[parents]
         play_all(game_of(self.rules), following, actions)
-        _, kept = np.unique(following.view(f"V{following.itemsize}"), return_index=True)  # transpositions
+        _, kept = np.unique(whole_rows(following), return_index=True)  # transpositions
         kept = np.sort(kept[following["winner"][kept] == ONGOING])
         self.states, self.won = following[kept], np.append(won, self.won[waiting])[kept]
         self.lines = np.column_stack([self.lines[parents[kept]], actions[kept].astype(np.int8)])

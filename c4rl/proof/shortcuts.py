@@ -34,7 +34,9 @@ def _smallest_proof(game: KernelRules, goal: Goal, graph: Graph, state: State, m
         status = status_of(game, goal, graph, after)
         size, unproved = smallest if status == REFUTED else 1, 0
         for reply in each_of(safe_actions(game, after) if status == OPEN else 0):
-            status = status_of(game, goal, graph, play(game, after, reply)) if size < smallest else PROVED
+            if size >= smallest:
+                break
+            status = status_of(game, goal, graph, play(game, after, reply))
             if status != PROVED:
                 size += 1 if status == OPEN else smallest  # an open reply needs at least one more choice
                 unproved |= 1 << reply
