@@ -16,14 +16,15 @@ from c4rl.system.machine import usable_cores
 QUICK = Path(__file__).resolve().parent.parent / "configs" / "experiment" / "quick.yaml"
 GUIDE = yaml.safe_load(QUICK.read_text()) | {"monitor": {"positions": 0}}
 FIRST_WINS, SECOND_WINS = [("first", "win")], [("second", "win")]
-# Each game's settings, its minutes of processor time for training, and what to prove there.
+EARLY = {"selfplay": {"opening_plies": 8}}  # for a game that turns on its first few moves
+# Each game's rules, its minutes of processor time for training, what to prove there, and further settings.
 BOARDS = {
-    "6x4": (c4rl.Rules(6, 4), 0.2, SECOND_WINS),
-    "6x6": (c4rl.Rules(6, 6), 2, SECOND_WINS),
-    "7x5": (c4rl.Rules(7, 5), 0.75, [("first", "draw"), ("second", "draw")]),
-    "6x7": (c4rl.Rules(6, 7), 1.5, FIRST_WINS),
-    "8x5": (c4rl.Rules(8, 5), 3, FIRST_WINS),
-    "popout": (c4rl.Rules(variant="popout", max_plies=21), 2, FIRST_WINS),
+    "6x4": (c4rl.Rules(6, 4), 0.2, SECOND_WINS, {}),
+    "6x6": (c4rl.Rules(6, 6), 2, SECOND_WINS, EARLY),
+    "7x5": (c4rl.Rules(7, 5), 0.75, [("first", "draw"), ("second", "draw")], {}),
+    "6x7": (c4rl.Rules(6, 7), 1.5, FIRST_WINS, {}),
+    "8x5": (c4rl.Rules(8, 5), 3, FIRST_WINS, {}),
+    "popout": (c4rl.Rules(variant="popout", max_plies=21), 2, FIRST_WINS, {}),
 }
 
 
@@ -36,10 +37,8 @@ def report(name: str, work: Callable[[], Result]) -> Result:
 
 def run_board(board: str, out: Path, minutes: float) -> list[Path]:
     """Returns the strategy files."""
-    (rules, cpu_minutes, claims), run, files = BOARDS[board], out / board, []
-    training = c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, **GUIDE)
-    if board == "6x6":  # it turns on the first few moves, so the guide must start near them more often
-        training = training.updated({"selfplay": {"opening_plies": 8}})
+    (rules, cpu_minutes, claims, changes), run, files = BOARDS[board], out / board, []
+    training = c4rl.TrainSettings(run_dir=run, game=rules, cpu_minutes=cpu_minutes, **GUIDE).updated(changes)
     report(f"{board}, training", partial(c4rl.train, training))
     for seat, claim in claims:
         file = out / f"{board}_{seat}.strategy"
