@@ -295,3 +295,17 @@ def test_a_reports_errors_are_drawn_on_a_log_axis_without_the_thinnest_plies():
         {"accuracy_details": {"a": {"by_ply": plies, "by_budget": [], "calibration": []}}}
     )
     assert by_ply.series == {"a": [(5, 0.25)]} and by_ply.has_log_errors and by_budget.has_log_errors
+
+
+def test_trying_other_budgets_leaves_the_callers_agent_open(tmp_path):
+    class Unbudgeted(c4rl.Agent):
+        has_network, closings = True, 0
+
+        def act(self, position):
+            return leftmost(position)
+
+        def close(self):
+            self.closings += 1
+
+    report = c4rl.evaluate(agent := Unbudgeted(), positions=2, budgets=[0, 8], out=tmp_path)
+    assert len(report["accuracy_details"]["Unbudgeted"]["by_budget"]) == 2 and agent.closings == 0
