@@ -10,16 +10,26 @@ import sys
 if sys.argv[0] == "-m" and sys.orig_argv[-len(sys.argv)] in ("c4rl", "-mc4rl") and not sys.flags.safe_path:
     del sys.path[0]
 
+from importlib.machinery import ModuleSpec
+from importlib.util import spec_from_file_location
 from pathlib import Path
 
 import lazy_loader
 
 __version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-
-# In a checkout, c4rl.configs and c4rl.envs are the folders beside this package.
 _root = Path(__file__).parent.parent
-if (_root / "configs" / "train.yaml").is_file() and (_root / "pyproject.toml").is_file():
-    from c4rl._checkout import serve_subpackages
 
-    serve_subpackages(_root)
+
+class _Checkout:
+    """Finds c4rl.configs and c4rl.envs in the folders beside this package, ahead of any installed copy."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name not in ("c4rl.configs", "c4rl.envs"):
+            return None
+        return spec_from_file_location(name, _root / name.removeprefix("c4rl.") / "__init__.py")
+
+
+if (_root / "configs" / "train.yaml").is_file() and (_root / "pyproject.toml").is_file():
+    sys.meta_path.insert(0, _Checkout())

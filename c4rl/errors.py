@@ -1,13 +1,15 @@
-"""What a user is told: the one exception for mistakes that they can put right, and the one logger."""
+"""What a user is told: one exception for mistakes that they can put right, one logger, and progress."""
 
 import logging
 import re
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 
 logger = logging.getLogger("c4rl")
+Progress = Callable[[str, int, int], None]  # hears a task's title, the count that is done, and the total
+Counts = Callable[[int, int], None]  # the same, for a task that has its title
 
 
 class UserError(ValueError):

@@ -108,10 +108,8 @@ class ConnectFourAEC(AECEnv):  # type: ignore[misc]
             self.position = self.position.play(action)
             self.agent_selection = self.agents[self.position.to_move]
             self.terminations = dict.fromkeys(self.agents, self.position.is_over)
-            if self.position.winner is not None:
-                self.rewards = {
-                    agent: 1 if i == self.position.winner else -1 for i, agent in enumerate(self.agents)
-                }
+            if (winner := self.position.winner) is not None:
+                self.rewards = {agent: 1 if i == winner else -1 for i, agent in enumerate(self.agents)}
         self._accumulate_rewards()
         if self.render_mode == "human":
             self.render()
@@ -129,6 +127,5 @@ class ConnectFourAEC(AECEnv):  # type: ignore[misc]
     def _board(self, player: int) -> Array:
         """Planes last. Classic rules need only the discs; the variants keep all their planes."""
         planes = observe(self.position, player).transpose(1, 2, 0)
-        return (
-            planes[..., :2].astype(np.int8, order="C") if self.rules.variant == "classic" else planes.copy()
-        )
+        is_classic = self.rules.variant == "classic"
+        return planes[..., :2].astype(np.int8, order="C") if is_classic else planes.copy()

@@ -10,14 +10,13 @@ from gymnasium import spaces
 from c4rl.compiled import Array
 from c4rl.compiled.bits import new_rng
 from c4rl.errors import UserError, brief
-from c4rl.game import Position, Rules
 from c4rl.game.bitboard import game_of
 from c4rl.game.moves import play_all
 from c4rl.game.picture import draw_picture
 from c4rl.game.planes import cell_bits, planes_shape
-from c4rl.game.position import positions_of
+from c4rl.game.position import Position, positions_of
 from c4rl.game.state import ONGOING, pack, state_dtype
-from c4rl.settings.rules import check_rules
+from c4rl.settings.rules import Rules, check_rules
 
 from .kernels import AGENT, ANY_SEAT, NOBODY, RANDOM, board_dtype, draw_seeds, show_all, step_all
 
@@ -54,9 +53,8 @@ def start_position(options: Mapping[str, Any] | None, rules: Rules) -> Position:
 def render_position(position: Position, mode: str | None) -> Any:
     if mode == "rgb_array":
         return draw_picture(position)
-    text = f"{position}\n" + (
-        "kept: {} {}\n".format(*position.kept) if position.rules.variant == "pop10" else ""
-    )
+    kept = "kept: {} {}\n".format(*position.kept) if position.rules.variant == "pop10" else ""
+    text = f"{position}\n{kept}"
     if mode == "human":
         print(text)
     return text if mode == "ansi" else None

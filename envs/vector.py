@@ -73,9 +73,8 @@ class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):
             raise gymnasium.error.ResetNeeded("a game is over or not begun; call reset()")
         actions = np.asarray(actions)
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu":
-            raise UserError(
-                f"give {self.num_envs} whole numbers, not {actions.dtype} of shape {actions.shape}"
-            )
+            given = f"{actions.dtype} of shape {actions.shape}"
+            raise UserError(f"give {self.num_envs} whole numbers, not {given}")
         states, truncated = self._boards.states, np.zeros(self.num_envs, bool)
         if self.max_episode_steps:
             states["winner"][self._ended] = NOBODY  # so that a truncated game starts anew too
@@ -103,22 +102,17 @@ class ConnectFourVectorEnv(VectorEnv[Array, Array, Array]):
         """Reset the games that have ended. Their last observations and infos go into the new info."""
         ended, observations = self._ended.copy(), np.full(self.num_envs, None)
         observations[ended] = np.fromiter(last_planes[ended], object)
-        final = {
-            "final_obs": observations,
-            "final_info": {key: (each.T * ended).T for key, each in last_info.items()},
-        }
+        infos = {key: (each.T * ended).T for key, each in last_info.items()}
+        final = {"final_obs": observations, "final_info": infos}
         planes, info = self.reset(options={"reset_mask": ended})
         return planes, info | final | {f"_{key}": ended.copy() for key in final}
 
     def _info(self) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        boards = self._boards.boards
-        info = {
-            "action_mask": self._boards.masks.copy(),
-            "to_move": boards["state"]["mover"].astype(np.int64),
-        }
-        info["illegal_action"] = boards["illegal"].copy()
+        info = {"action_mask": self._boards.masks.copy()}
+        info["to_move"] = self._boards.states["mover"].astype(np.int64)
+        info["illegal_action"] = self._boards.boards["illegal"].copy()
         if self._boards.pool:
             info["opponent"] = self._boards.drawn()
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}

@@ -372,7 +372,7 @@ def test_a_finished_run_gets_its_damaged_player_back(tmp_path):
 
 def test_a_closed_pipe_saves_the_run_and_blames_no_disk(tmp_path, monkeypatch, cli):
     reading, writing = os.pipe()
-    monkeypatch.setattr("c4rl.cli.progress._PLAIN_SECONDS", 0)
+    monkeypatch.setattr("c4rl.cli.display._PLAIN_SECONDS", 0)
     threading.Thread(target=lambda: (os.read(reading, 1), os.close(reading))).start()  # as `head` does
     with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patched:
         patched.setattr(sys, "stdout", pipe)

@@ -21,7 +21,7 @@ import c4rl
 from c4rl import UserError
 from c4rl.compiled import cache, kernel
 from c4rl.networks.player import Player
-from c4rl.runs import claim, devices, world
+from c4rl.runs import devices, world
 from c4rl.runs.preparation import device_for
 from c4rl.solver.table import new_table
 from c4rl.system import folders, machine
@@ -159,17 +159,17 @@ def no_locks(monkeypatch):
         raise OSError(errno.ENOSYS, "Function not implemented")
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    monkeypatch.setattr(claim, "_LEASE_SECONDS", 0.3)
+    monkeypatch.setattr("c4rl.system.run_folder._LEASE_SECONDS", 0.3)
 
 
 def test_on_a_disk_with_no_locks_a_dead_node_blocks_no_requeue(tmp_path, monkeypatch, no_locks):
     lease = tmp_path / ".lease"
     with monkeypatch.context() as other_node:
         other_node.setattr("socket.gethostname", lambda: "node7")
-        with claim.claim(RunFolder(tmp_path)):
+        with RunFolder(tmp_path).claim():
             left_behind = lease.read_text()
     lease.write_text(left_behind)
-    with claim.claim(RunFolder(tmp_path)):
+    with RunFolder(tmp_path).claim():
         assert "node7" in left_behind and "node7" not in lease.read_text()
     assert not lease.exists()
 

@@ -274,7 +274,7 @@ def test_puct_by_hand():
     from c4rl.search.puct import puct_action
     from c4rl.search.tree import Options, records_for
 
-    node = np.zeros(1, records_for(3).node)[0]
+    node = np.zeros(1, records_for(3)[1])[0]
     node["priors"][:3], node["counts"][:3], node["values"][:3] = (0.2, 0.44, 0.36), (5, 3, 0), (0.5, 0.2, 0)
     node["playable"] = 0b111
     node["visits"], node["value"] = 8, -0.5

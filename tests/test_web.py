@@ -20,8 +20,8 @@ from c4rl import Position, Rules
 from c4rl.settings.commands import ServeSettings
 from c4rl.system.run_folder import RunFolder
 from c4rl.web import app, desk
+from c4rl.web.app import listen, serving
 from c4rl.web.roster import Roster
-from c4rl.web.server import listen, serving
 
 NEVER = 120  # seconds after which a test has hung
 NETWORK = "pretrained@16"

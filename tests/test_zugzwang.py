@@ -17,12 +17,12 @@ from c4rl.cli.covers import lettered_board, rule_lines
 from c4rl.evaluation.matches import MatchGame, play_games
 from c4rl.zugzwang.befores import befores
 from c4rl.zugzwang.catalogue import NINE_RULES, THREATS, catalogue_of, footprint
-from c4rl.zugzwang.combining import FOOTPRINT, compatible
 from c4rl.zugzwang.cover import Cover, covering_moves
 from c4rl.zugzwang.grid import Cell, grid_of
 from c4rl.zugzwang.pairs import baseinverses, claimevens
 from c4rl.zugzwang.plan import Plan
 from c4rl.zugzwang.rule import HAS_THREAT, NO_GOAL
+from c4rl.zugzwang.selection import FOOTPRINT, compatible
 
 GRID = grid_of(Rules())
 ENDLESS = 10**9

@@ -21,8 +21,7 @@ from c4rl.networks.player import Player
 from c4rl.search import DRAW, LOSS, WIN, Searcher
 from c4rl.search.searcher import LONGEST_CALL
 from c4rl.search.selection import compile_rule
-from c4rl.settings import SearchSettings
-from c4rl.settings.method import MOST_SIMULATIONS
+from c4rl.settings.method import MOST_SIMULATIONS, SearchSettings
 from c4rl.system.machine import usable_cores
 from c4rl.system.stopping import Stop
 from c4rl.system.unshared import PerProcess, PerThread, made_safely
@@ -167,6 +166,7 @@ def _thought(searcher: Searcher) -> Thought:
     results = searcher.results()
     action = int(results.best[0])
     is_known = (results.visits[0] > 0) | np.isin(results.proofs[0], (WIN, DRAW, LOSS))
+    values = zip(results.values[0], is_known, strict=True)
     return Thought(
         action=action,
         value=float(results.value[0]),
@@ -174,7 +174,5 @@ def _thought(searcher: Searcher) -> Thought:
         visits=results.visits[0].tolist(),
         best_line=searcher.best_line(0, action),
         simulations=int(results.simulations[0]),
-        values=[
-            float(each) if known else None for each, known in zip(results.values[0], is_known, strict=True)
-        ],
+        values=[float(each) if known else None for each, known in values],
     )

@@ -20,12 +20,11 @@ from c4rl.agents.programs.python import ImportedAgent, PythonAgent
 from c4rl.agents.programs.ugi import UgiAgent
 from c4rl.agents.questions import Budget
 from c4rl.errors import UserError, brief
-from c4rl.game import Rules
 from c4rl.networks.onnx_player import OnnxPlayer
 from c4rl.networks.player import Player
 from c4rl.proof.strategy import Strategy, is_strategy_file
 from c4rl.settings.method import MOST_SIMULATIONS
-from c4rl.settings.rules import check_rules
+from c4rl.settings.rules import Rules, check_rules
 from c4rl.system.folders import user_path
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
@@ -124,9 +123,8 @@ def load_agent(
     else:
         agent = spec if isinstance(spec, Agent) else PythonAgent(spec, rules)
     if rules and agent.rules and agent.rules != rules:
-        raise UserError(
-            f"{agent.name} plays {agent.rules}, not {rules}; use a player trained for it, or rollout"
-        )
+        fix = "use a player trained for it, or rollout"
+        raise UserError(f"{agent.name} plays {agent.rules}, not {rules}; {fix}")
     return agent
 
 

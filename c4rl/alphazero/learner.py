@@ -95,11 +95,8 @@ class Learner:
 
     def terms(self, outputs: dict[str, Tensor], targets: dict[str, Tensor]) -> dict[str, Tensor]:
         """The parts of the loss by name, one for each head. Each is averaged, weighted and logged."""
-        return {
-            head.name: head.loss_where_known(outputs[head.name], targets[head.name])
-            for head in self.heads
-            if head.name in outputs
-        }
+        heads = {head.name: head for head in self.heads if head.name in outputs}
+        return {name: head.loss_where_known(outputs[name], targets[name]) for name, head in heads.items()}
 
     def learning_rate(self, progress: float) -> float:
         """A short warm-up, a plateau, and then a linear fall to 0."""
@@ -144,7 +141,7 @@ class Learner:
 
     def restore(self, state: dict[str, Any]) -> None:
         """The settings may have changed since, so only the optimiser's moments are taken."""
-        if self._move_values and state["move_values"]:
+        if self._move_values and state.get("move_values"):  # it may have had no such layer
             self._move_values.load_state_dict(state["move_values"])
         if state["optimizer"] == self._optimizer_name:
             self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["moments"]})
@@ -159,9 +156,8 @@ class Learner:
 
         It starts at 0, so that a trained network can take it on.
         """
-        if not isinstance(network.head, nn.Linear) or any(
-            head.name == MoveValues.name for head in self.heads
-        ):
+        is_taken = any(head.name == MoveValues.name for head in self.heads)
+        if is_taken or not isinstance(network.head, nn.Linear):
             return
         self._move_values = nn.Linear(network.head.in_features, network.rules.num_actions, device=self.device)
         own = [nn.init.zeros_(each) for each in self._move_values.parameters()]
@@ -181,15 +177,11 @@ class Learner:
     def _losses(self, batch: Samples) -> dict[str, Tensor]:
         """For each sample. A term that is not given by sample is the same for all."""
         targets = {name: to_device(each, self.device).float() for name, each in batch.targets.items()}
-        terms = self.terms(self.outputs(batch), targets)
-        for name, term in terms.items():
+        losses, count = {}, len(batch.states)
+        for name, term in self.terms(self.outputs(batch), targets).items():
             if not isinstance(term, Tensor):
                 owner = next((head for head in self.heads if head.name == name), self)
                 raise UserError(f"{type(owner).__name__} must give the loss {name!r} as a tensor")
-        count = len(batch.states)
-        return {
-            name: term.reshape(count, -1).mean(dim=1)
-            if term.shape[:1] == (count,)
-            else term.mean().expand(count)
-            for name, term in terms.items()
-        }
+            is_by_sample = term.shape[:1] == (count,)
+            losses[name] = term.reshape(count, -1).mean(dim=1) if is_by_sample else term.mean().expand(count)
+        return losses

@@ -1,11 +1,10 @@
 """How gradients change the weights."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, optim
 
 from c4rl.compiled import Array, kernel
 from c4rl.compiled.vectors import STRIP, put, strip, total
@@ -17,25 +16,21 @@ BETAS = (0.9, 0.99)
 _TINY = 1e-20
 
 
-def optimizer_for(
-    network: Network, weights: list[Tensor], settings: LearnerSettings
-) -> torch.optim.Optimizer:
+def optimizer_for(network: Network, weights: list[Tensor], settings: LearnerSettings) -> optim.Optimizer:
     if settings.optimizer == "sgd":
-        return torch.optim.SGD(weights, momentum=0.9, weight_decay=settings.l2_penalty)
+        return optim.SGD(weights, momentum=0.9, weight_decay=settings.l2_penalty)
     if isinstance(network, LineNetwork) and settings.row_rate:
         return RowAdamW(weights, network.embeddings, settings.row_rate, settings.weight_decay)
-    return torch.optim.AdamW(weights, betas=BETAS, weight_decay=settings.weight_decay, fused=True)
+    return optim.AdamW(weights, betas=BETAS, weight_decay=settings.weight_decay, fused=True)
 
 
-class RowAdamW(torch.optim.AdamW):
+class RowAdamW(optim.AdamW):
     """Each row of `table` has one second moment and no momentum. All other weights get plain AdamW.
 
     So a row moves only when its feature occurs, and a step reads a third as much memory.
     """
 
-    def __init__(
-        self, weights: Iterable[Tensor], table: Tensor, row_rate: float, weight_decay: float
-    ) -> None:
+    def __init__(self, weights: list[Tensor], table: Tensor, row_rate: float, weight_decay: float) -> None:
         super().__init__(weights, betas=BETAS, weight_decay=weight_decay, fused=True)
         self.table, self.row_rate = table, row_rate
 
@@ -53,9 +48,8 @@ class RowAdamW(torch.optim.AdamW):
         rate = self.row_rate * group["lr"] * math.sqrt(1 - BETAS[1] ** state["step"].item())
         kept, squares = 1 - group["lr"] * group["weight_decay"], state["squares"]
         if gradient.is_cpu and gradient.dtype == torch.float32 and gradient.shape[1] % STRIP == 0:
-            _step_rows(
-                self.table.detach().numpy(), gradient.contiguous().numpy(), squares.numpy(), rate, kept
-            )
+            table = self.table.detach().numpy()
+            _step_rows(table, gradient.contiguous().numpy(), squares.numpy(), rate, kept)
         else:
             squares.lerp_(gradient.square().mean(dim=1), 1 - BETAS[1])
             self.table.mul_(kept).addcmul_(gradient, (squares + _TINY).rsqrt()[:, None], value=-rate)

@@ -72,16 +72,14 @@ class Replay:
         """Replace targets or columns, by name."""
         for name, array in arrays.items():
             if name not in self._ring.targets:
-                raise UserError(
-                    f"the replay has no {name!r} to rewrite; it has {', '.join(self._ring.targets)}"
-                )
+                known = ", ".join(self._ring.targets)
+                raise UserError(f"the replay has no {name!r} to rewrite; it has {known}")
             self._ring.targets[name][self._slots(rows)] = array
 
     def __len__(self) -> int:
         """The window grows with the run, so that the poor early games soon leave it."""
-        return min(
-            self._held, max(int(self.added * self.settings.replay_share), 4 * self.settings.batch_size)
-        )
+        newest_share = int(self.added * self.settings.replay_share)
+        return min(self._held, max(newest_share, 4 * self.settings.batch_size))
 
     def steps_due(self) -> int:
         """An iteration's gradient steps: enough to train on each new position `reuse` times."""
@@ -97,18 +95,14 @@ class Replay:
         """A head that has gaps may be left out of the samples, and so may a column."""
         for head in self.extra_heads:
             if head.name not in samples.extra and not head.has_gaps:
-                raise UserError(
-                    f"the samples have no target for the head {head.name!r}; make them with samples_of"
-                )
+                fix = "make them with samples_of"
+                raise UserError(f"the samples have no target for the head {head.name!r}; {fix}")
         count, capacity = len(samples.states), self.settings.replay_capacity
         slots = np.arange(self.added, self.added + count)[-capacity:] % capacity
         self._ring.states.put(slots, samples.states[-capacity:])
         for name, ring in self._ring.targets.items():
-            ring[slots] = (
-                samples.targets[name][-capacity:]
-                if name in samples.targets
-                else self.columns.get(name, np.nan)
-            )
+            given = samples.targets.get(name)
+            ring[slots] = self.columns.get(name, np.nan) if given is None else given[-capacity:]
         self.added += count
         self._held = min(self._held + count, capacity)
         self._held = len(self)
@@ -125,9 +119,8 @@ class Replay:
         drawn = self.draw(count, rng)
         rows, weights = drawn if isinstance(drawn, tuple) else (drawn, None)
         if np.shape(rows) != (count,) or (weights is not None and np.shape(weights) != (count,)):
-            raise UserError(
-                f"{type(self).__name__}.draw must return `count` rows, or those and `count` weights"
-            )
+            name = type(self).__name__
+            raise UserError(f"{name}.draw must return `count` rows, or those and `count` weights")
         batch, half = self.read(rows), slice(None, None, 2)
         batch = replace(batch, policies=batch.policies.astype(np.float32))
         if self.settings.mirror:
@@ -191,9 +184,8 @@ def _mirrored(head: Head, rules: Rules, targets: Array) -> Array:
         return targets[:, mirrored_actions(rules)]
     mirrored = np.asarray(head.mirror(targets))
     if mirrored.shape != targets.shape:
-        raise UserError(
-            f"{type(head).__name__}.mirror must keep the shape {targets.shape}, not {mirrored.shape}"
-        )
+        name = type(head).__name__
+        raise UserError(f"{name}.mirror must keep the shape {targets.shape}, not {mirrored.shape}")
     return mirrored
 
 

@@ -53,9 +53,8 @@ class SelfPlay:
         rules, games = settings.game, settings.selfplay.games
         self.settings, self.rules, self.game = settings.selfplay, rules, game_of(rules)
         self.rng, self._search, self._stop = np.random.default_rng(seed), settings.search, threading.Event()
-        self.searcher = Searcher(
-            rules, self._search, evaluator, trees=games, simulations=self._search.simulations
-        )
+        simulations = self._search.simulations
+        self.searcher = Searcher(rules, self._search, evaluator, trees=games, simulations=simulations)
         self.states, self.may_resign = np.zeros(games, state_dtype(rules)), np.zeros(games, bool)
         self._unfinished = Unfinished(games, rules.longest_game)
         self.branches = self.states.copy()  # for each game, where a later one may start; finished if none
@@ -167,12 +166,10 @@ class SelfPlay:
     def _states_of(self, openings: Array | Sequence[Position], count: int) -> Array:
         if not isinstance(openings, np.ndarray):
             openings = pack(each.state for each in openings if getattr(each, "rules", None) == self.rules)
-        if (openings.dtype, len(openings)) != (self.states.dtype, count) or (
-            openings["winner"] != ONGOING
-        ).any():
-            raise UserError(
-                f"{type(self).__name__}.openings must return `count` unfinished positions of {self.rules}"
-            )
+        fits = (openings.dtype, len(openings)) == (self.states.dtype, count)
+        if not fits or (openings["winner"] != ONGOING).any():
+            name = type(self).__name__
+            raise UserError(f"{name}.openings must return `count` unfinished positions of {self.rules}")
         return openings
 
     def _checked(self, choice: Any, results: Results) -> tuple[Array, dict[str, Array]]:
@@ -180,9 +177,8 @@ class SelfPlay:
         has_notes, count = isinstance(choice, tuple) and np.ndim(choice[0]) > 0, len(self.states)
         actions, *notes = map(np.asarray, choice if has_notes else [choice])
         if notes and (len(notes) > 1 or notes[0].shape[:1] != (count,) or notes[0].dtype.hasobject):
-            raise UserError(
-                f"{type(self).__name__}.choose must give its notes as one array, with a row a game"
-            )
+            name = type(self).__name__
+            raise UserError(f"{name}.choose must give its notes as one array, with a row a game")
         if actions.shape == (count,) and actions.dtype.kind in "iu":
             chosen = np.arange(self.game.actions) == actions[:, None]
             if (chosen & (results.proofs != UNPLAYABLE)).sum() == count:

@@ -17,21 +17,13 @@ from c4rl.solver.wording import verdict_text
 
 
 def analyze(
-    position: Position,
-    judge: Judge,
-    agent: Agent | None = None,
-    *,
-    review: bool = False,
-    seconds: float | None = None,
+    position: Position, judge: Judge, agent: Agent | None, *, review: bool, seconds: float | None
 ) -> dict[str, Any]:
     """What `c4rl analyze format=json` prints."""
     rules = position.rules
-    found: dict[str, Any] = {
-        "moves": position.moves,
-        "rules": rules.to_dict(),
-        "board": position.to_array().tolist(),
-    }
-    found |= {"to_move": position.to_move, "is_over": position.is_over, "winner": position.winner}
+    found: dict[str, Any] = {"moves": position.moves, "rules": rules.to_dict()}
+    found |= {"board": position.to_array().tolist(), "to_move": position.to_move}
+    found |= {"is_over": position.is_over, "winner": position.winner}
     if not position.is_over:
         scores = judge.scores([position])[0]
         found |= _verdict(position, best_score(scores, position))

@@ -14,8 +14,8 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, iternext_impl
 from numba.extending import lower_builtin, models, register_model
 
-from c4rl.compiled.declare import Array, inline, instruction
-from c4rl.compiled.words import WIDE, shift, split, word_among, word_instruction
+from c4rl.compiled.declare import Array, inline, instruction, word_instruction
+from c4rl.compiled.words import WIDE, shift, split, word_among
 
 GOLDEN = 0x9E3779B97F4A7C15 - 2**64  # 2**64 divided by the golden ratio
 _MIX_1 = 0xBF58476D1CE4E5B9 - 2**64  # the multipliers of SplitMix64
@@ -35,19 +35,19 @@ def _combining(a: Any, b: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
     return word(word, word), lambda _, builder, __, args: combine(builder, *args)
 
 
-@instruction
+@word_instruction
 def popcount(typing: Any, bits: Any) -> Any:
     """How many bits are set."""
     return _counting(bits, ir.IRBuilder.ctpop)
 
 
-@instruction
+@word_instruction
 def lowest_index(typing: Any, bits: Any) -> Any:
     """The index of the lowest set bit, or the word's size if there is none."""
     return _counting(bits, lambda builder, word: builder.cttz(word, cgutils.false_bit))
 
 
-@instruction
+@word_instruction
 def bit_length(typing: Any, bits: Any) -> Any:
     """As `int.bit_length`."""
 
@@ -102,9 +102,8 @@ def prefetch(typing: Any, array: Any, index: Any) -> Any:
 def _item_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     kind = signature.args[0]
     array, word = context.make_array(kind)(context, builder, args[0]), word_among(kind.dtype)
-    item = cgutils.get_item_pointer(
-        context, builder, kind, array, [args[1]], False, context.enable_boundscheck
-    )
+    is_checked = context.enable_boundscheck
+    item = cgutils.get_item_pointer(context, builder, kind, array, [args[1]], False, is_checked)
     return builder.bitcast(item, context.get_value_type(word).as_pointer())
 
 
@@ -191,8 +190,7 @@ def random_member(rng: Array, members: int) -> int:
     """The index of a uniformly chosen set bit."""
     for _ in range(random_below(rng, popcount(members))):
         members &= members - 1
-    index: int = lowest_index(members)
-    return index
+    return lowest_index(members)
 
 
 def new_rng(*seed: int) -> Array:

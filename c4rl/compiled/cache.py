@@ -7,6 +7,7 @@ it builds on. Each kernel has a file there for each signature and processor, whi
 
 import ast
 import hashlib
+import logging
 import pickle
 import shutil
 import sys
@@ -29,6 +30,7 @@ _PACKAGE = Path(__file__).parent.parent
 _NO_KERNELS = (_PACKAGE / "settings", _PACKAGE / "system")  # nor any constant that a kernel reads
 _STALE_SECONDS = 30 * 24 * 3600
 _CHECKSUM_BYTES = 32
+_say_once = cache(logger.log)
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -40,15 +42,13 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         path = self._path(signature, context.codegen())
-        try:
+        with suppress(OSError, ImportError, AttributeError):  # no file, or one for types that are gone
             content = path.read_bytes()
             checksum, payload = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
-            if checksum != _checksum(path, payload):
-                return None
-            saved_signature, parts = pickle.loads(payload)
-        except (OSError, ImportError, AttributeError):  # no file, or one for types that are gone
-            return None
-        return CompileResult._rebuild(context, *parts) if saved_signature == signature else None
+            if checksum == _checksum(path, payload) and (saved := pickle.loads(payload))[0] == signature:
+                return CompileResult._rebuild(context, *saved[1])
+        _say_once(logging.INFO, "Compiling for this machine. That takes some seconds, once.")
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # it holds addresses in this process
@@ -60,7 +60,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 self._folder.mkdir(parents=True, exist_ok=True)
             write_file(path, _checksum(path, payload) + payload)
         except OSError:
-            _warn_once(self._folder.parent)
+            problem = f"Compiling will be repeated at each start, as {self._folder.parent} cannot be written"
+            _say_once(logging.WARNING, f"{problem}; set C4RL_CACHE to a folder that can.")
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         processor, python = codegen.magic_tuple(), sys.implementation.cache_tag
@@ -109,9 +110,8 @@ def _imports(node: ast.AST) -> Iterator[tuple[int, str, list[str]]]:
 @cache
 def _folder_for(module: Path) -> Path:
     packages = [folder.name for folder in module.parents if (folder / "__init__.py").is_file()]
-    return (
-        cache_home() / "kernels" / f"{'.'.join([*reversed(packages), module.stem])}-{source_digest(module)}"
-    )
+    name = ".".join([*reversed(packages), module.stem])
+    return cache_home() / "kernels" / f"{name}-{source_digest(module)}"
 
 
 def _checksum(path: Path, payload: bytes) -> bytes:
@@ -124,11 +124,3 @@ def _remove_stale_versions(folder: Path) -> None:
         with suppress(OSError):
             if time.time() - other.stat().st_mtime > _STALE_SECONDS:
                 shutil.rmtree(other)
-
-
-@cache
-def _warn_once(folder: Path) -> None:
-    logger.warning(
-        f"Compiling will be repeated at each start, as {folder} cannot be written; "
-        "set C4RL_CACHE to a folder that can."
-    )

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import CPUDispatcher
@@ -16,7 +17,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from c4rl.compiled.cache import KernelCache
-from c4rl.compiled.waiting import watch_the_compiler
+from c4rl.compiled.waiting import SignalGate
 
 Array: TypeAlias = NDArray[Any]
 Record: TypeAlias = Any  # one element of a structured array; compiled code reads its fields as attributes
@@ -24,7 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-watch_the_compiler()
+event.register("numba:compiler_lock", SignalGate())
 
 
 def kernel(function: Function) -> Function:
@@ -66,9 +67,8 @@ class _HelperCompiler(Compiler):  # type: ignore[misc]
 
 def inline(function: Function) -> Function:
     """A helper that is compiled into the kernels that call it."""
-    helper = numba.njit(
-        forceinline=True, no_cpython_wrapper=True, pipeline_class=_HelperCompiler, **_OPTIONS
-    )(function)
+    as_helper = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+    helper = numba.njit(**as_helper, **_OPTIONS)(function)
     helper.__class__ = _Helper
     return cast(Function, helper)
 
@@ -76,3 +76,8 @@ def inline(function: Function) -> Function:
 def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     """A helper that emits LLVM instructions itself: `typer` returns its signature and its generator."""
     return cast(Callable[..., Any], intrinsic(typer))
+
+
+word_instruction: Callable[[Callable[..., Any]], Callable[..., int]] = (
+    instruction  # for one that gives an int
+)

@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from c4rl.compiled.declare import instruction
+from c4rl.compiled.declare import instruction, word_instruction
 from c4rl.compiled.words import WIDE, join, split, word_among
 
 Lanes: TypeAlias = Any
@@ -68,14 +68,9 @@ def _define(operation: Any, emit: Callable[..., Any], operands: list[tuple[Any, 
     lower_builtin(operation, _LanesType, _LanesType)(lambda _, builder, __, args: emit(builder, *args))
 
 
-for _operation, _emit in [
-    (operator.and_, ir.IRBuilder.and_),
-    (operator.iand, ir.IRBuilder.and_),
-    (operator.or_, ir.IRBuilder.or_),
-    (operator.ior, ir.IRBuilder.or_),
-    (operator.xor, ir.IRBuilder.xor),
-]:
-    _define(_operation, _emit, [(_LANES, _LANES), (_WIDE_LANES, _WIDE_LANES)])
+for _name, _emit in {"and": ir.IRBuilder.and_, "or": ir.IRBuilder.or_, "xor": ir.IRBuilder.xor}.items():
+    for _operation in (getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")):
+        _define(_operation, _emit, [(_LANES, _LANES), (_WIDE_LANES, _WIDE_LANES)])
 for _operation, _name in [(operator.lshift, "shl"), (operator.rshift, "lshr")]:
     _define(_operation, partial(_shift, _name), [(_LANES, _LANES), (_WIDE_LANES, _LANES)])
 _define(operator.add, ir.IRBuilder.add, [(_LANES, _LANES)])
@@ -123,13 +118,13 @@ def lane(typing: Any, vector: Any, index: Any) -> Any:
     return _word_from(vector, ir.IRBuilder.extract_element, types.int64)
 
 
-@instruction
+@word_instruction
 def union(typing: Any, vector: Any) -> Any:
     """The bits that are set in any lane."""
     return _word_from(vector, lambda builder, half: _call(builder, "vector.reduce.or", _I64, half))
 
 
-@instruction
+@word_instruction
 def count_bits(typing: Any, vector: Any) -> Any:
     """How many bits are set, over all lanes."""
 

@@ -118,10 +118,10 @@ def reader(count: int) -> Callable[..., Any]:
             return builder.load(_address(context, builder, array, args[0], start, kind.llvm), align=4)
         start = builder.lshr(start, start.type(1))
         pairs = builder.load(_address(context, builder, array, args[0], start, words), align=4)
-        both = builder.shuffle_vector(
-            pairs, builder.shl(pairs, words(16)), ir.VectorType(_INDEX, count)([*range(count)])
+        in_order = ir.VectorType(_INDEX, count)([*range(count)])
+        return builder.bitcast(
+            builder.shuffle_vector(pairs, builder.shl(pairs, words(16)), in_order), kind.llvm
         )
-        return builder.bitcast(both, kind.llvm)
 
     return instruction(lambda typing, array, start: (kind(array, types.int64), generate))
 
@@ -189,8 +189,7 @@ def largest(typing: Any, values: Any) -> Any:
 def argmax(values: Vector, members: int) -> int:
     """The first lane of a set with its largest value."""
     best = (values >= largest(where(members, values, -math.inf))) & members
-    index: int = lowest_index(best or members)  # a NaN is never the best
-    return index
+    return lowest_index(best or members)  # a NaN is never the best
 
 
 @instruction

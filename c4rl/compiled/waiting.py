@@ -1,4 +1,4 @@
-"""The wait while numba compiles: it is explained, and Ctrl-C ends it cleanly."""
+"""Ctrl-C ends the wait for numba's compiler cleanly."""
 
 import signal
 import threading
@@ -6,29 +6,8 @@ from typing import Any
 
 from numba.core import event
 
-from c4rl.errors import logger
 
-
-def watch_the_compiler() -> None:
-    event.register("numba:compile", _Announcer())
-    event.register("numba:compiler_lock", _SignalGate())
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Explains the pause when a kernel is not in the cache."""
-
-    announced = False
-
-    def on_start(self, happening: Any) -> None:
-        if not self.announced and happening.data["dispatcher"].py_func.__module__.startswith("c4rl."):
-            self.announced = True
-            logger.info("Compiling for this machine. That takes some seconds, once.")
-
-    def on_end(self, happening: Any) -> None:
-        pass
-
-
-class _SignalGate(event.Listener):  # type: ignore[misc]
+class SignalGate(event.Listener):  # type: ignore[misc]
     """Holds a signal back until the compiler is between two steps, each of which takes its lock anew.
 
     Within a step, a `KeyboardInterrupt` may be raised in one of LLVM's callbacks. It is then printed and

@@ -19,7 +19,7 @@ from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import NativeValue, box, lower_builtin, models, register_model, typeof_impl, unbox
 from numba.np.numpy_support import from_dtype
 
-from c4rl.compiled.declare import instruction
+from c4rl.compiled.declare import instruction, word_instruction
 
 HALVES = np.dtype([("low", "u8"), ("high", "u8")])  # a `Wide` in an array; `bits.wide` reads one
 Tuple = TypeVar("Tuple", bound=tuple[int, ...])
@@ -92,11 +92,6 @@ def shift(builder: Any, name: str, value: Any, count: Any) -> Any:
     return getattr(builder, name)(value, builder.and_(count, count.type(value.type.width - 1)))
 
 
-def word_instruction(typer: Callable[..., Any]) -> Callable[..., int]:
-    """An `instruction` that gives a word."""
-    return instruction(typer)
-
-
 @word_instruction
 def like(typing: Any, word: Any, number: Any) -> Any:
     """`number` as the same type of word as `word`."""
@@ -149,11 +144,8 @@ for _name, _emit in _ARITHMETIC.items():
     _define(getattr(operator, f"__{_name}__"), _emit)
     _define(getattr(operator, f"__i{_name}__"), _emit)
 for _name, _sign in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
-    _define(
-        getattr(operator, _name),
-        lambda builder, a, b, sign=_sign: builder.icmp_unsigned(sign, a, b),
-        types.boolean,
-    )
+    _compare = getattr(operator, _name)
+    _define(_compare, lambda builder, a, b, sign=_sign: builder.icmp_unsigned(sign, a, b), types.boolean)
 _define(min, lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b))
 _define(operator.neg, ir.IRBuilder.neg, operands=1)
 _define(operator.invert, ir.IRBuilder.not_, operands=1)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 from c4rl.agents import Agent, Question
 from c4rl.agents.questions import FORFEITED
 from c4rl.compiled import Array
+from c4rl.errors import Counts
 from c4rl.evaluation.suites import PositionSet
 from c4rl.game import Position, Rules, format_action
 from c4rl.solver.scores import ILLEGAL, UNPROVEN, is_critical, position_class, verdicts
@@ -46,7 +47,7 @@ class Graded:
         )
 
 
-def grade(agent: Agent, suite: PositionSet, on_progress: Callable[[int, int], None] | None = None) -> Graded:
+def grade(agent: Agent, suite: PositionSet, on_progress: Counts | None = None) -> Graded:
     """Ask for a move in every position, each as a new game. A forfeit counts as a mistake."""
     count = len(suite.positions)
     timed = agent.report_entry()["seconds"] or agent.one_game_at_a_time

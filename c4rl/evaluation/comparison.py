@@ -12,18 +12,17 @@ from c4rl import __version__
 from c4rl.agents import Budget
 from c4rl.agents.neural import NeuralAgent
 from c4rl.compiled import Array
-from c4rl.errors import UserError, logger
+from c4rl.errors import Progress, UserError, logger
 from c4rl.evaluation import seeds
 from c4rl.evaluation.curves import curve_suite, score
-from c4rl.evaluation.harness import Progress, load_suite
+from c4rl.evaluation.harness import load_suite
 from c4rl.evaluation.runs import FoundRun, Group, differing, gather
 from c4rl.evaluation.suites import PositionSet, describe_suite, read_files, suite_inputs
 from c4rl.networks.player import Player
 from c4rl.reports.comparison import COMPARISON, Comparison, write_comparison
 from c4rl.reports.comparison_tables import COSTS
-from c4rl.settings import EvaluateSettings, SearchSettings
-from c4rl.settings.evaluation import CompareSettings
-from c4rl.settings.method import MATCH_SEARCH
+from c4rl.settings.evaluation import CompareSettings, EvaluateSettings
+from c4rl.settings.method import MATCH_SEARCH, SearchSettings
 from c4rl.settings.training import BUDGETS
 from c4rl.system.output import output_folder
 
@@ -74,10 +73,8 @@ def _findings(groups: list[Group], settings: CompareSettings, progress: Progress
     baseline, *others = (np.array([run.scores for run in results]) for results in graded)
     gaps = zip(groups[1:], seeds.differences(others, baseline, settings.confidence), strict=True)
     differences = [_verdict(group, groups[0], gap) for group, gap in gaps]
-    contenders = [
-        graded[0],
-        *(own for own, gap in zip(graded[1:], differences, strict=True) if gap["low"] <= 0),
-    ]
+    not_worse = (own for own, gap in zip(graded[1:], differences, strict=True) if gap["low"] <= 0)
+    contenders = [graded[0], *not_worse]
     reached = max(run.errors[-1] for results in contenders for run in results)
     target = float(reached if settings.target is None else settings.target)
     return {
@@ -148,7 +145,8 @@ def _players(files: list[Path], settings: CompareSettings) -> Iterator[Player]:
 def _summary(group: Group, graded: list[_Graded], target: float, confidence: float) -> dict[str, Any]:
     counted = [name for name in COSTS if all(name in run.costs for run in graded)]
     reaching, first = [run for run in graded if run.errors.min() <= target], group.runs[0]
-    curve = _curve(graded, counted, confidence)
+    curve, wanted = _curve(graded, counted, confidence), counted if len(reaching) == len(graded) else []
+    costs = {name: np.array([_cost_to(target, run, name) for run in graded]) for name in wanted}
     return {
         "name": group.name,
         "settings": group.settings,
@@ -164,12 +162,7 @@ def _summary(group: Group, graded: list[_Graded], target: float, confidence: flo
         "cost": {name: curve[-1][name] for name in counted},
         "runs_at_target": len(reaching),
         "at_target_from_the_start": any(run.errors[0] <= target for run in graded),
-        "cost_to_target": {
-            name: asdict(
-                seeds.over_seeds(np.array([_cost_to(target, run, name) for run in graded]), confidence)
-            )
-            for name in (counted if len(reaching) == len(graded) else [])
-        },
+        "cost_to_target": {name: asdict(seeds.over_seeds(each, confidence)) for name, each in costs.items()},
         "curve": curve,
         "seed_curves": [
             [

@@ -3,18 +3,18 @@
 import json
 import math
 import time
-from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from c4rl.agents import Agent, Budget, load_agent
 from c4rl.agents.neural import NeuralAgent
 from c4rl.compiled import Array
-from c4rl.errors import UserError
+from c4rl.errors import Counts, UserError
 from c4rl.evaluation import accuracy
 from c4rl.evaluation.generation import PHASES, SET_SIZE, phase_of
 from c4rl.evaluation.suites import PositionSet, default_suite, describe_suite
@@ -37,7 +37,7 @@ def curve_suite(rules: Rules, positions: int) -> list[PositionSet]:
 
 
 def measure(
-    agent: Agent, suite: list[PositionSet], on_progress: Callable[[int, int], None] | None = None
+    agent: Agent, suite: list[PositionSet], on_progress: Counts | None = None
 ) -> tuple[dict[str, float], Array]:
     """The figures of one point on the curves, by tag, and the agent's scores."""
     graded, scores = score(agent, suite, on_progress)
@@ -53,7 +53,7 @@ def measure(
 
 
 def score(
-    agent: Agent, suite: list[PositionSet], on_progress: Callable[[int, int], None] | None = None
+    agent: Agent, suite: list[PositionSet], on_progress: Counts | None = None
 ) -> tuple[accuracy.Graded, Array]:
     """All sets as one. The scores are mistakes, weighted so that their mean is that of the sets' rates."""
     positions = [position for each in suite for position in each.positions]
@@ -70,7 +70,7 @@ def _is_from_curves(file: Path) -> bool:
     return not tags or ("final/positions" in tags and "final/minutes" not in tags)
 
 
-class Curves:
+class Curves(AbstractContextManager["Curves"]):
     """For a learner from outside: its curves get the tags, axes and positions that ours have.
 
     `settings` are shown in the HParams view. `compare` groups learners by all of them but "seed".
@@ -89,9 +89,8 @@ class Curves:
         with ExitStack() as held:
             held.enter_context(locked(path))
             if is_run(path) or not all(map(_is_from_curves, our_files(path))):
-                raise UserError(
-                    f"{path} holds the curves of a run or a report; give Curves a folder of its own"
-                )
+                fix = "give Curves a folder of its own"
+                raise UserError(f"{path} holds the curves of a run or a report; {fix}")
             self._suite, self._players = curve_suite(self.rules, positions), dict[int, bytes]()
             self._out = OutputFolder(path, FolderKind("curves", None, lambda _: {}), ())
             self._record: dict[str, Any] = {
@@ -148,9 +147,6 @@ class Curves:
 
     def close(self) -> None:
         self._held.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *exception: Any) -> None:
         self._held.__exit__(*exception)

@@ -47,9 +47,8 @@ class _Maker:
         self.rules, self.size, self.rng = rules, size, np.random.default_rng(seed)
         self.judge = RepeatableJudge(rules, seconds * NODES_A_SECOND * _MOST_FOR_ONE if seconds else None)
         self.seconds = seconds or math.inf
-        self.sets: dict[str, dict[str, list[int]]] = {
-            f"{style}_{phase}": {} for style in ("random", "strong") for phase in PHASES
-        }
+        names = (f"{style}_{phase}" for style in ("random", "strong") for phase in PHASES)
+        self.sets: dict[str, dict[str, list[int]]] = {name: {} for name in names}
         self.seen: set[Position] = set()
         self.too_hard = -1.0  # up to this ply the solver has run out of nodes, so it is no longer asked
 

@@ -1,31 +1,30 @@
 """`evaluate`: check the request, run its tasks, and write the reports."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from c4rl import __version__
 from c4rl.agents import Agent, Budget, load_agent
 from c4rl.agents.forfeits import FAILURES
 from c4rl.agents.programs.base import TimeControl
 from c4rl.agents.specs import expand_snapshots, is_player, load_player, makes_new_agent, split_spec
-from c4rl.errors import UserError, first_line, logger
+from c4rl.errors import Progress, UserError, first_line, logger
 from c4rl.evaluation import accuracy
 from c4rl.evaluation.matches import round_robin
 from c4rl.evaluation.refutation import refute
 from c4rl.evaluation.suites import PositionSet, default_suite, describe_suite, label, read_files, suite_inputs
 from c4rl.formats.entries import Entry
 from c4rl.game import Position, Rules
-from c4rl.reports.report import REPORT, Report, write_reports
+from c4rl.reports.report import REPORT, Report, Scores, write_reports
 from c4rl.settings import EvaluateSettings
 from c4rl.solver.judge import RepeatableJudge
 from c4rl.system.machine import usable_cores
 from c4rl.system.output import output_folder
 
 REPORT_FORMAT = 1
-Progress: TypeAlias = Callable[[str, int, int], None]  # a title, the count done, and the total
 
 
 def evaluate(
@@ -117,9 +116,8 @@ def _load(
     control = TimeControl(settings.grace_seconds, settings.clock_seconds, settings.increment_seconds)
     agents: dict[str, Agent] = {}
     for index, spec in enumerate(specs):
-        agent = load_agent(
-            spec, rules, settings.seed + index, allow_code=settings.allow_code, time_control=control
-        )
+        seed = settings.seed + index
+        agent = load_agent(spec, rules, seed, allow_code=settings.allow_code, time_control=control)
         if makes_new_agent(spec):
             cleanup.callback(agent.close)
         name, copy = agent.name, 1
@@ -165,13 +163,13 @@ def load_suite(
     for name, entries in files.items():
         chosen = entries[: settings.positions]
         solving = partial(progress, f"solving {name}")
-        suite.append(label(name, chosen, judge, verify=settings.verify, on_progress=solving))
+        suite.append(label(name, chosen, judge, verify=settings.verify, show=solving))
     return suite
 
 
 def _accuracy(
     name: str, agent: Agent, suite: list[PositionSet], budgets: Sequence[int], progress: Progress
-) -> tuple[dict[str, Any], dict[str, Any], dict[str, list[int]]]:
+) -> tuple[dict[str, Any], dict[str, Any], Scores]:
     """An agent's entries in the report's "accuracy" and "accuracy_details" sections, and its mistakes."""
     graded = [accuracy.grade(agent, each, partial(progress, f"{name} on {each.name}")) for each in suite]
     pooled, mean, by_budget = accuracy.Graded.join(graded), accuracy.mean_error_rate(graded), {}

@@ -11,11 +11,11 @@ import numpy as np
 
 from c4rl.agents import Agent, Question
 from c4rl.analysis.review import replay, review_games
+from c4rl.errors import Counts, Progress
 from c4rl.evaluation.openings import openings
 from c4rl.evaluation.ratings import interval, rate
 from c4rl.game import Position, Rules
-from c4rl.settings import EvaluateSettings
-from c4rl.settings.evaluation import NODES_A_SECOND
+from c4rl.settings.evaluation import NODES_A_SECOND, EvaluateSettings
 from c4rl.solver.judge import Judge, RepeatableJudge
 
 _PAIRS_BETWEEN_TESTS = 8
@@ -47,9 +47,7 @@ class MatchGame:
         return 0.5 if self.winner is None else float(self.seats[self.winner] == agent)
 
 
-def play_games(
-    agents: Sequence[Agent], games: Sequence[MatchGame], on_progress: Callable[[int], None]
-) -> None:
+def play_games(agents: Sequence[Agent], games: Sequence[MatchGame], show: Callable[[int], None]) -> None:
     """Play to the end. An agent gets its positions from all games as one batch, if it allows."""
     players = sorted({agent for game in games for agent in game.seats})
     step = 1 if any(agents[player].one_game_at_a_time for player in players) else len(games)
@@ -61,7 +59,7 @@ def play_games(
                 if turns:
                     _take_turns(agents[player], turns, new_game=player not in has_begun)
                     has_begun.add(player)
-            on_progress(first + sum(game.is_over for game in batch))
+            show(first + sum(game.is_over for game in batch))
 
 
 def _take_turns(agent: Agent, games: list[MatchGame], *, new_game: bool) -> None:
@@ -74,11 +72,7 @@ def _take_turns(agent: Agent, games: list[MatchGame], *, new_game: bool) -> None
 
 
 def round_robin(
-    agents: dict[str, Agent],
-    rules: Rules,
-    settings: EvaluateSettings,
-    threads: int,
-    progress: Callable[[str, int, int], None],
+    agents: dict[str, Agent], rules: Rules, settings: EvaluateSettings, threads: int, progress: Progress
 ) -> dict[str, Any]:
     """The report's "matches" section."""
     names = list(agents)
@@ -125,7 +119,7 @@ def _play_match(
     pair: tuple[int, int],
     supply: Iterator[tuple[Position, bool]],
     settings: EvaluateSettings,
-    show: Callable[[int, int], None],
+    show: Counts,
 ) -> list[MatchGame]:
     """All of `games` at once, or a few at a time until the sequential test is decided."""
     games: list[MatchGame] = []

@@ -30,6 +30,7 @@ from c4rl.system.output import OutputFile, output_file
 _GUIDE_SIMULATIONS = 200  # a guide's mistakes are put right, so it need not think as long as a player
 _SAVE_SECONDS = 300.0
 Outcome = Literal["proved", "refuted", "time", "memory", "interrupted"]
+Watcher = Callable[[Prover], None]
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,7 @@ class Attempt:
 
 
 def prove(
-    settings: ProveSettings | None = None,
-    agent: Any = None,
-    on_progress: Callable[[Prover], None] = lambda prover: None,
+    settings: ProveSettings | None = None, agent: Any = None, on_progress: Watcher = lambda prover: None
 ) -> Attempt:
     """`agent` may be anything that `load_agent` takes, in place of `settings.agent`."""
     settings = settings or ProveSettings()
@@ -73,19 +72,15 @@ def prove(
         if guide is not loaded:
             held.enter_context(guide)
         claim = Claim(start, settings.seat or _seat(settings, guide, start), settings.claim)
-        return _attempt(settings, guide, claim, (out, work), on_progress)
+        return _attempt(settings, guide, claim, out, work, on_progress)
 
 
 def _attempt(
-    settings: ProveSettings,
-    agent: Agent,
-    claim: Claim,
-    files: tuple[OutputFile, OutputFile],
-    on_progress: Callable[[Prover], None],
+    settings: ProveSettings, agent: Agent, claim: Claim, out: OutputFile, work: OutputFile, watch: Watcher
 ) -> Attempt:
     memory_mb = min(settings.memory_mb, total_memory() // 2**21)
     prover = Prover(claim, own_moves=settings.own_moves, memory_mb=memory_mb)
-    (out, work), guide = files, _identity(agent)
+    guide = _identity(agent)
     # What is proved stays true under another guide, but a certificate is for one agent.
     mover = {key: value for key, value in guide.items() if key != "agent" or "weights_sha256" not in guide}
     task = {"claim": claim.to_dict(), "own_moves_of": mover if settings.own_moves else None}
@@ -105,7 +100,7 @@ def _attempt(
     strategy = line = None
     try:
         for _ in prover.work(partial(_ask, agent, claim.start.rules)):
-            on_progress(prover)
+            watch(prover)
             if time.monotonic() - began > 60 * settings.minutes:
                 outcome = "time"
                 break
@@ -148,9 +143,8 @@ def _identity(agent: Agent) -> dict[str, object]:
     if isinstance(agent, NeuralAgent):
         weights = b"".join(value.tobytes() for _, value in sorted(agent.player.weights.items()))
         # Saved work is matched by this, so settings that are newer than its format count only when on.
-        search = {
-            key: value for key, value, spec in agent.search.walk() if value or spec.metadata["since"] < 3
-        }
+        values = agent.search.walk()
+        search = {key: value for key, value, spec in values if value or spec.metadata["since"] < 3}
         about |= {"weights_sha256": hashlib.sha256(weights).hexdigest(), "search": search}
     return about
 
@@ -165,9 +159,8 @@ def _keep(strategy: Strategy, out: OutputFile) -> Strategy:
     except OSError as error:
         with suppress(OSError):
             write_file(spare := Path(tempfile.mkdtemp(prefix="c4rl-"), out.path.name), content)
-            raise UserError(
-                f"{out.path} cannot be written: {error.strerror}; the proof is in {spare}"
-            ) from None
+            problem = f"{out.path} cannot be written: {error.strerror}"
+            raise UserError(f"{problem}; the proof is in {spare}") from None
         raise
     return strategy
 

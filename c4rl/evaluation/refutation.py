@@ -1,6 +1,5 @@
 """Follow an agent's move and every reply to it, to find the shortest way to make the agent go wrong."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from c4rl.agents import Agent, Question
 from c4rl.agents.questions import FORFEITED
 from c4rl.analysis.review import CLASS_NAMES
 from c4rl.compiled import Array
+from c4rl.errors import Progress
 from c4rl.game import Position, format_action, format_moves
 from c4rl.game.bitboard import game_of
 from c4rl.game.moves import legal_masks, play_all
@@ -56,11 +56,7 @@ class _Walk:
 
 
 def refute(
-    agent: Agent,
-    start: Position,
-    judge: Judge,
-    settings: EvaluateSettings,
-    progress: Callable[[str, int, int], None],
+    agent: Agent, start: Position, judge: Judge, settings: EvaluateSettings, progress: Progress
 ) -> dict[str, Any]:
     """Judge the agent's move in every position up to `depth` plies on. A line ends at its first mistake."""
     plies: list[dict[str, int]] = []
@@ -73,15 +69,9 @@ def refute(
             failed, cannot_be_worse = actions == FORFEITED, (after == WON) | (before == LOST)
             both_known = (before != UNPROVEN) & (after != UNPROVEN)
             mistaken = failed | (both_known & (after < before))
-            plies.append(
-                {
-                    "ply": walk.ply,
-                    "positions": len(walk.states),
-                    "agent_moves": len(turns),
-                    "mistakes": int(mistaken.sum()),
-                    "unjudged": int((~(failed | both_known | cannot_be_worse)).sum()),
-                }
-            )
+            unjudged = ~(failed | both_known | cannot_be_worse)
+            counts = {"ply": walk.ply, "positions": len(walk.states), "agent_moves": len(turns)}
+            plies.append(counts | {"mistakes": int(mistaken.sum()), "unjudged": int(unjudged.sum())})
             lines += [
                 {
                     "ply": walk.ply,
@@ -114,9 +104,7 @@ def refute(
     }
 
 
-def _ask(
-    agent: Agent, walk: _Walk, judge: Judge, progress: Callable[[str, int, int], None]
-) -> tuple[Array, dict[int, str]]:
+def _ask(agent: Agent, walk: _Walk, judge: Judge, progress: Progress) -> tuple[Array, dict[int, str]]:
     """Three rows: the agent's action at each of its turns, and `_classes`. Then its reasons for forfeits."""
     turns, forfeits = walk.turns(), dict[int, str]()
     found = np.zeros((3, len(turns)), np.int64)

@@ -18,7 +18,7 @@ from c4rl.settings.evaluation import CompareSettings
 from c4rl.settings.fields import merged
 from c4rl.settings.method import WITHOUT
 from c4rl.system.folders import user_path
-from c4rl.system.run_folder import RunFolder
+from c4rl.system.run_folder import RunFolder, numbered
 from c4rl.system.stored import check_format, reading
 
 # These cannot change what is learned, or are what a group varies.
@@ -110,9 +110,8 @@ def _folders(top: Path) -> Iterator[Path]:
         seen.add(folder.path.resolve())
         children[:] = [name for name in children if (folder.path / name).resolve() not in seen]
         children.sort(key=lambda name: re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name))
-        if folder.checkpoints.is_dir() or any(
-            map(Path.exists, (folder.player, folder.lock, Path(path, RECORD)))
-        ):
+        signs = folder.player, folder.lock, folder.path / RECORD
+        if folder.checkpoints.is_dir() or any(map(Path.exists, signs)):
             children.clear()
             yield folder.path
 
@@ -134,7 +133,8 @@ def _open(path: Path, item: str, settings: CompareSettings) -> FoundRun:
     training, values = player.training, conditions(player.training)
     shared = _grouped_by(values) | {"solver_taught": player.solver_taught}
     shared["continued_from"] = "; ".join(filter(None, map(_before, training.get("history", [])))) or None
-    players = [*folder.snapshots_before(training["iterations"]), folder.player]
+    snapshots = numbered(folder.snapshots, ".safetensors")
+    players = [*(snapshots[each] for each in snapshots if each < training["iterations"]), folder.player]
     return FoundRun(path, item, player.rules, values["seed"], shared, players, training)
 
 
@@ -204,7 +204,6 @@ def _labelled(groups: list[Group], runs: list[FoundRun], labels: tuple[str, ...]
 
 
 def _spelled(values: dict[str, Any]) -> str:
-    return " ".join(
-        f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
-        for key, value in values.items()
-    )
+    compact = json.JSONEncoder(separators=(",", ":")).encode
+    texts = {key: value if isinstance(value, str) else compact(value) for key, value in values.items()}
+    return " ".join(f"{key}={text}" for key, text in texts.items())

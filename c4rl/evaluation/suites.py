@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -13,7 +13,7 @@ import numpy as np
 
 from c4rl.compiled import Array
 from c4rl.compiled.cache import source_digest
-from c4rl.errors import UserError, logger
+from c4rl.errors import Counts, UserError, logger
 from c4rl.evaluation.generation import SET_SIZE, generate_suite
 from c4rl.formats.entries import BadLine, Entry
 from c4rl.formats.positions import read_positions
@@ -88,7 +88,7 @@ def label(
     judge: Judge | None,
     *,
     verify: bool = False,
-    on_progress: Callable[[int, int], None] | None = None,
+    show: Counts | None = None,
 ) -> PositionSet:
     """Take action scores from the file where it has them, and from the judge where it does not."""
     if verify and not any(entry.is_labelled for entry in entries):
@@ -98,7 +98,7 @@ def label(
     scores = np.array([_given_scores(entry) for entry in entries], np.int16)
     unsolved = [index for index, entry in enumerate(entries) if verify or entry.action_scores is None]
     if unsolved and judge:
-        scores[unsolved] = judge.scores([entries[index].position for index in unsolved], on_progress)
+        scores[unsolved] = judge.scores([entries[index].position for index in unsolved], show)
     if verify:
         wrong = [
             (entry, why)

@@ -8,13 +8,9 @@ from c4rl.export.kaggle import to_kaggle
 from c4rl.networks.player import PLAYER_FILE, Player
 from c4rl.system.output import FileKind, output_file
 
-FORMATS = {
-    "player": PLAYER_FILE,
-    "onnx": FileKind("ONNX model", "player.onnx", rb"\x08.*\n\nc4rl_rules\x12"),
-    "kaggle": FileKind(
-        "Kaggle submission", "submission.py", rb'"""A ConnectX agent made by c4rl.*\nMODEL = "\w'
-    ),
-}
+_ONNX = FileKind("ONNX model", "player.onnx", rb"\x08.*\n\nc4rl_rules\x12")
+_KAGGLE = FileKind("Kaggle submission", "submission.py", rb'"""A ConnectX agent made by c4rl.*\nMODEL = "\w')
+FORMATS = {"player": PLAYER_FILE, "onnx": _ONNX, "kaggle": _KAGGLE}
 
 
 def export(player: Player, format: str, path: str | Path | None, inputs: Collection[Path] = ()) -> Path:

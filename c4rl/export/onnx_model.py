@@ -41,12 +41,10 @@ def to_onnx(player: Player) -> bytes:
     import onnxruntime
 
     network = player.module().eval()
-    kind = type(network)
+    kind, title = type(network), player.network.name
     own = [name for name in ("features", "search_value") if getattr(kind, name, None)]
     for name in own + ["encode"] * (kind.encode not in (Network.encode, LineNetwork.encode)):
-        raise UserError(
-            f"{player.network.name} has its own {name}, which ONNX cannot hold; use format=player"
-        )
+        raise UserError(f"{title} has its own {name}, which ONNX cannot hold; use format=player")
     states = _random_states(player.rules)
     planes = to_planes(player.rules, states)
     model = _trace(_Graph(network).eval(), torch.from_numpy(planes[:2]), player)
@@ -57,14 +55,11 @@ def to_onnx(player: Player) -> bytes:
     logits, value = outputs[POLICY], outputs[VALUE]
     gap = max(np.abs(found[0] - logits.numpy()).max(), np.abs(found[1] - value.tanh().numpy()).max())
     if not gap <= TOLERANCE and isinstance(network, LineNetwork) and kind.forward is not LineNetwork.forward:
-        raise UserError(
-            f"{player.network.name} has its own forward, which reads features that ONNX does not have; "
-            "override from_sums in its place, or use format=player"
-        )
+        fix = "override from_sums in its place, or use format=player"
+        raise UserError(f"{title} has its own forward, which reads features that ONNX does not have; {fix}")
     if not gap <= TOLERANCE:
-        raise UserError(
-            f"the ONNX model differs from torch by {gap:.1e}, more than {TOLERANCE}; nothing was written"
-        )
+        problem = f"the ONNX model differs from torch by {gap:.1e}, more than {TOLERANCE}"
+        raise UserError(f"{problem}; nothing was written")
     return model
 
 

@@ -49,11 +49,8 @@ class Data:
 
 def write_data(file: IO[bytes], data: Data) -> None:
     games = data.games
-    about: dict[str, Any] = {
-        "format": DATA_FORMAT,
-        "rules": json.dumps(games.rules.to_dict()),
-        "source": json.dumps(data.source | {"solver_taught": data.solver_taught}),
-    }
+    rules, source = games.rules.to_dict(), data.source | {"solver_taught": data.solver_taught}
+    about: dict[str, Any] = {"format": DATA_FORMAT, "rules": json.dumps(rules), "source": json.dumps(source)}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, value in about.items():
             with archive.open(f"{name}.npy", "w") as member:
@@ -81,9 +78,8 @@ def rules_of_data(path: Path) -> Rules:
 def read_data(path: Path, rules: Rules) -> Data:
     """Runs no code. The rows may have been filtered, reordered or changed with numpy."""
     if (theirs := rules_of_data(path)) != rules:
-        raise UserError(
-            f"{path} holds games of {theirs}, not {rules}; use a file of that game, or leave game out"
-        )
+        fix = "use a file of that game, or leave game out"
+        raise UserError(f"{path} holds games of {theirs}, not {rules}; {fix}")
     with _opened(path) as arrays:
         return Data(_games(arrays, rules), dict(json.loads(str(arrays["source"]))))
 

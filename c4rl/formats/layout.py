@@ -86,9 +86,8 @@ class Layout:
         if len(row.text) > LONGEST_LINE:
             raise UserError(f"the line is longer than {LONGEST_LINE} characters")
         if row.is_comment:
-            raise UserError(
-                "ambiguous: a comment, or a row? Put a space after the #, or quotes around the field"
-            )
+            fix = "Put a space after the #, or quotes around the field"
+            raise UserError(f"ambiguous: a comment, or a row? {fix}")
         if JSON_OBJECT.match(row.text):
             return json_entry(row.line, row.text, self.rules)
         fields = self._fitted(self._gathered(self.fields(row)))
@@ -133,13 +132,11 @@ class Layout:
 
     def _moves(self, text: str) -> Position:
         if not text:
-            raise UserError(
-                "the moves are missing; write - for the empty board, or name the fields with fields="
-            )
+            fix = "write - for the empty board, or name the fields with fields="
+            raise UserError(f"the moves are missing; {fix}")
         if _ROUNDED.fullmatch(text) or (self.first_column and re.fullmatch(r"[1-9]{15}00+", text)):
-            raise UserError(
-                f"a spreadsheet has rounded the moves to {brief(text)}; format that column as text"
-            )
+            fix = "format that column as text"
+            raise UserError(f"a spreadsheet has rounded the moves to {brief(text)}; {fix}")
         if _HOLDS_A_SCORE.fullmatch(text):
             raise UserError(f"ambiguous: {brief(text)} may hold a score; give the moves a field of their own")
         return position_at(read_position(text, self.rules, self.first_column), self.rules)

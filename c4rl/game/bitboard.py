@@ -159,8 +159,7 @@ def cover(game: KernelRules, starts: Lanes) -> int:
     else:
         for _ in range(game.connect - 1):
             starts |= starts << step
-    cells: int = union(starts)
-    return cells
+    return union(starts)
 
 
 @inline
@@ -182,8 +181,7 @@ def threats(game: KernelRules, discs: int, empty: int) -> int:
         before, after = own << step, own >> step
         two_before, two_after = before & (before << step), after & (after >> step)
         found = (two_before & (after | (two_before << step))) | (two_after & (before | (two_after >> step)))
-        cells: int = union(found)
-        return cells & empty
+        return union(found) & empty
     free = spread(empty)
     whole, one_gap = own, free  # starts of runs with no empty cell, and with exactly one
     for _ in range(game.connect - 1):

@@ -25,9 +25,8 @@ def write_fen(board: Array, state: State, rules: Rules) -> str:
     rows = "/".join("".join(".ry"[cell] for cell in row) for row in board)
     kept = (state.their_kept, state.my_kept) if state.mover else (state.my_kept, state.their_kept)
     counters = [state.ply, *kept, state.hand + 1][: _COUNTERS[rules.variant]]
-    return " ".join(
-        [re.sub(r"\.+", lambda run: str(len(run[0])), rows), "ry"[state.mover], *map(str, counters)]
-    )
+    counted = re.sub(r"\.+", lambda run: str(len(run[0])), rows)
+    return " ".join([counted, "ry"[state.mover], *map(str, counters)])
 
 
 def fen_pattern(rules: Rules) -> str:

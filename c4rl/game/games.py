@@ -101,7 +101,5 @@ class Games:
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
     def _select(self, games: Array | slice, moves: Array | slice) -> "Games":
-        chosen = {
-            name: array[games if name in _PER_GAME else moves] for name, array in self._arrays().items()
-        }
-        return Games(self.rules, **chosen)
+        rows, arrays = dict.fromkeys(_PER_GAME, games), self._arrays()
+        return Games(self.rules, **{name: array[rows.get(name, moves)] for name, array in arrays.items()})

@@ -29,12 +29,7 @@ def play_while_legal(game: KernelRules, actions: Array) -> State:
 
 
 def holds_a_line(rules: Rules, discs: int) -> bool:
-    return _has_line(game_of(rules), as_word(rules, discs))
-
-
-@kernel
-def _has_line(game: KernelRules, discs: int) -> bool:
-    return has_line(game, discs)
+    return has_line(game_of(rules), as_word(rules, discs))
 
 
 def find_moves(board: ArrayLike, rules: Rules) -> list[int]:

@@ -31,9 +31,8 @@ def parse_moves(text: str, rules: Rules, first_column: int = 1) -> list[int]:
     if rules.width <= 9 and not text.strip(digits):  # as nearly every row of a file is written
         return list(map(digits.index, text))
     if _NEGATIVE.search(text) or "\n" in text.strip():
-        raise UserError(
-            f"ambiguous: {brief(text)} may hold a score or several games; give one game's moves alone"
-        )
+        fix = "give one game's moves alone"
+        raise UserError(f"ambiguous: {brief(text)} may hold a score or several games; {fix}")
     number = "[0-9]{1,9}" if rules.width > 9 else "[0-9]"
     actions: list[int] = []
     for word in _SEPARATORS.split(text.lower()):

@@ -15,11 +15,8 @@ from c4rl.settings.rules import Rules
 # How people draw an empty cell, a red disc and a yellow one. A row keeps to one alphabet, so that the
 # moves 1-2-1-2 are not seven cells.
 _DIGITS = {"0": 0, ".": 0, "1": 1, "2": 2, "-1": 2}
-_SIGNS = {
-    sign: cell
-    for cell, signs in enumerate(["._-\u00b7\u26aa\u26ab\u2b1b\u2b1c", "xr\U0001f534", "oy\U0001f7e1"])
-    for sign in signs
-}
+_MARKS = ("._-\u00b7\u26aa\u26ab\u2b1b\u2b1c", "xr\U0001f534", "oy\U0001f7e1")
+_SIGNS = {sign: cell for cell, signs in enumerate(_MARKS) for sign in signs}
 _BETWEEN_CELLS = re.compile(r"[\s,|\u2502\[\]]+")
 _ROW_NUMBER = re.compile(r"^\s*\d\d?(?=[ |]+[._xo])")
 _FRAME = re.compile(r"""[-\s,;:"|+=*_~`\u2500-\u257f]*""")

@@ -29,9 +29,7 @@ def draw_picture(position: Position) -> Array:
         board[-row, column - 1] += len(_DISCS)
     picture: Array = np.concatenate(np.concatenate(_tiles()[board], axis=1), axis=1)
     if position.rules.variant == "pop10":
-        kept = np.array(
-            [[(player + 1) * (i < position.kept[player]) for i in range(14)] for player in (0, 1)]
-        )
+        kept = np.array([disc * (np.arange(14) < count) for disc, count in enumerate(position.kept, 1)])
         strip = np.concatenate(np.concatenate(_tiles()[kept], axis=1), axis=1)[::2, ::2]
         strip[:, 10 * CELL_PIXELS // 2 :] = _BOARD
         picture = np.concatenate([picture, strip])

@@ -41,10 +41,8 @@ class Position:
     def __post_init__(self) -> None:
         if not (isinstance(self.rules, Rules) and isinstance(self.state, State)):
             wrong = self.state if isinstance(self.rules, Rules) else self.rules
-            raise UserError(
-                f"Position() takes Rules and a State, not {brief(wrong)}; "
-                'write Position.parse("4453", rules), or see from_moves and from_array'
-            )
+            fix = 'write Position.parse("4453", rules), or see from_moves and from_array'
+            raise UserError(f"Position() takes Rules and a State, not {brief(wrong)}; {fix}")
         if self.rules.is_wide:
             object.__setattr__(self, "state", with_words(self.rules, self.state))
 

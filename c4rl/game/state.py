@@ -59,11 +59,10 @@ def pack(states: Iterable[State]) -> Array:
 
 
 def unpack(states: Array) -> list[State]:
+    rows = states.tolist()
     if states.dtype == _WIDE_STATE:
-        return [
-            State(from_halves(mine), from_halves(theirs), *rest) for mine, theirs, *rest in states.tolist()
-        ]
-    return [State(*fields) for fields in states.tolist()]
+        return [State(from_halves(mine), from_halves(theirs), *rest) for mine, theirs, *rest in rows]
+    return [State(*fields) for fields in rows]
 
 
 def whole_rows(array: Array) -> Array:

@@ -68,12 +68,9 @@ def lasting_zugzwang_of(position: Position) -> int:
     The rules are about threats that wait. One that can be played now is taken, or blocked, at once.
     """
     while not position.is_over:
-        mine, theirs = (
-            _survey_of(position, player)[1] for player in (position.to_move, 1 - position.to_move)
-        )
-        if mine:
+        if _survey_of(position, position.to_move)[1]:
             break
-        if not theirs:
+        if not (theirs := _survey_of(position, 1 - position.to_move)[1]):
             return zugzwang_of(position)
         position = position.play(_cells(position, theirs)[0][0] - 1)
     return NO_RULE

@@ -14,7 +14,7 @@ from c4rl.compiled import Array
 from c4rl.errors import UserError, brief
 from c4rl.game.planes import planes_shape, to_planes
 from c4rl.networks.heads import Head
-from c4rl.networks.outputs import POLICY, VALUE, compile_value, output_record
+from c4rl.networks.outputs import POLICY, VALUE, Weights, compile_value, output_record
 from c4rl.settings import NetworkSettings, Rules
 from c4rl.system.imports import import_class
 
@@ -62,10 +62,8 @@ class Readouts(nn.Module):
 
     def beside(self, logits: Tensor, value: Tensor, flat: Iterable[Tensor]) -> Outputs:
         """What `forward` returns, given the output of each of these layers."""
-        extra = {
-            name: each.reshape(-1, *shape)
-            for (name, shape), each in zip(self.shapes.items(), flat, strict=True)
-        }
+        named = zip(self.shapes.items(), flat, strict=True)
+        extra = {name: each.reshape(-1, *shape) for (name, shape), each in named}
         return {POLICY: logits, VALUE: value, **extra} if extra else (logits, value)
 
 
@@ -115,9 +113,7 @@ def rows_for_search(network: Network) -> tuple[np.dtype, int]:
     return record, compile_value(own, record) if own else 0
 
 
-def build_network(
-    rules: Rules, settings: NetworkSettings, weights: dict[str, Array] | None = None
-) -> Network:
+def build_network(rules: Rules, settings: NetworkSettings, weights: Weights | None = None) -> Network:
     """A network with fresh or given weights. Imports the class that the settings name."""
     kind = import_class(BUILT_IN.get(settings.name, settings.name), Network, "the network")
     network = kind(rules, settings)
@@ -126,14 +122,14 @@ def build_network(
     return network
 
 
-def load_weights(network: Network, weights: dict[str, Array]) -> None:
+def load_weights(network: Network, weights: Weights) -> None:
     try:
         network.load_state_dict({key: torch.tensor(value) for key, value in weights.items()})
     except RuntimeError:
         raise UserError(f"the saved weights do not fit the network {network.network_settings}") from None
 
 
-def weights_of(network: Network) -> dict[str, Array]:
+def weights_of(network: Network) -> Weights:
     """A copy of the weights that later training does not touch."""
     return {key: value.detach().cpu().numpy().copy() for key, value in network.state_dict().items()}
 

@@ -35,14 +35,9 @@ class OnnxPlayer(Player):
         notes = session.get_modelmeta().custom_metadata_map
         with reading(path, "ONNX model", "export it again"):
             recorded = Rules.from_dict(json.loads(notes["c4rl_rules"])) if "c4rl_rules" in notes else None
-        player = cls(
-            recorded or rules or _nearest_rules(session),
-            NetworkSettings(),
-            SearchSettings.from_dict(MATCH_SEARCH),
-            {},
-            {"solver_taught": True} if notes.get("c4rl_solver_taught") == "true" else {},
-            path=path,
-        )
+        rules, search = recorded or rules or _nearest_rules(session), SearchSettings.from_dict(MATCH_SEARCH)
+        training = {"solver_taught": True} if notes.get("c4rl_solver_taught") == "true" else {}
+        player = cls(rules, NetworkSettings(), search, {}, training, path=path)
         # A model that does not fit is refused now.
         player._evaluator(session, None)(pack([with_words(player.rules, START)] * 2))
         return player
@@ -63,16 +58,14 @@ class OnnxPlayer(Player):
             raise self._misfit("it takes {} planes of {} rows and {} columns".format(*board))
         wanted = [POLICY, VALUE] if {POLICY, VALUE} <= set(names) else names
         if len(wanted) != 2:
-            raise self._misfit(
-                f"its outputs are {', '.join(names)}; among more than two, name policy and value"
-            )
+            fix = "among more than two, name policy and value"
+            raise self._misfit(f"its outputs are {', '.join(names)}; {fix}")
         evaluate = partial(self._evaluate, session, session.get_inputs()[0].name, wanted)
         return partial(in_fixed_batches, evaluate, size=batch if isinstance(batch, int) else fixed_batch)
 
     def module(self) -> NoReturn:
-        raise UserError(
-            f"{self.path} can be played and graded, but not trained or exported; use a player file"
-        )
+        fix = "use a player file"
+        raise UserError(f"{self.path} can be played and graded, but not trained or exported; {fix}")
 
     def to_bytes(self) -> NoReturn:
         self.module()
@@ -118,8 +111,5 @@ def _nearest_rules(session: Any) -> Rules:
     for variant in ("classic", "popout", "pop10"):
         with suppress(UserError):
             games.append(Rules.from_dict({"width": width, "height": height, "variant": variant}))
-    return max(
-        games,
-        key=lambda game: (game.num_actions in actions, planes_shape(game)[0] == planes),
-        default=Rules(),
-    )
+    fits = {game: (game.num_actions in actions, planes_shape(game)[0] == planes) for game in games}
+    return max(fits, key=fits.__getitem__, default=Rules())

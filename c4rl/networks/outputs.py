@@ -18,6 +18,7 @@ SURE = 1 - 1e-6  # the largest value, as 1 has no number before its tanh
 
 # From an array of states to float32 rows. One with extra heads has a `record`, from `output_record`.
 Evaluator: TypeAlias = Callable[[Array], Array]
+Weights: TypeAlias = dict[str, Array]  # by their names in the torch module
 
 
 def output_size(actions: int) -> int:

@@ -11,10 +11,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from c4rl.compiled import Array
 from c4rl.errors import UserError, brief, first_line
 from c4rl.networks.lines.inference import CompiledLines
-from c4rl.networks.outputs import Evaluator
+from c4rl.networks.outputs import Evaluator, Weights
 from c4rl.settings import NetworkSettings, Rules, SearchSettings
 from c4rl.settings.fields import names_code
 from c4rl.settings.method import MATCH_SEARCH, WITHOUT
@@ -37,7 +36,7 @@ class Player:
     rules: Rules
     network: NetworkSettings
     search: SearchSettings  # how it searches in matches, unless told otherwise
-    weights: dict[str, Array] = field(repr=False)
+    weights: Weights = field(repr=False)
     training: dict[str, Any] = field(default_factory=dict)  # its settings, seed and cost
     # A network in memory plays without its class being imported, which may be local to a function.
     _original: "Network | None" = field(default=None, repr=False, compare=False, kw_only=True)

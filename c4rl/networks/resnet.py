@@ -9,9 +9,13 @@ _HEAD_CHANNELS = 8
 
 
 def _convolution(inputs: int, outputs: int, size: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False), nn.BatchNorm2d(outputs)
-    )
+    layer = nn.Conv2d(inputs, outputs, size, padding=size // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs))
+
+
+def _head(width: int, rules: Rules, outputs: int) -> nn.Sequential:
+    narrowed = _convolution(width, _HEAD_CHANNELS, 1)
+    return nn.Sequential(narrowed, nn.ReLU(), nn.Flatten(), nn.Linear(_HEAD_CHANNELS * rules.cells, outputs))
 
 
 class ResNet(Network):
@@ -19,26 +23,14 @@ class ResNet(Network):
 
     def __init__(self, rules: Rules, settings: NetworkSettings) -> None:
         super().__init__(rules, settings)
-        width, flat = settings.width, _HEAD_CHANNELS * rules.cells
+        width = settings.width
         self.stem = _convolution(self.input_shape[0], width, 3)
         self.blocks = nn.ModuleList(
             nn.Sequential(_convolution(width, width, 3), nn.ReLU(inplace=True), _convolution(width, width, 3))
             for _ in range(settings.blocks)
         )
-        self.policy = nn.Sequential(
-            _convolution(width, _HEAD_CHANNELS, 1),
-            nn.ReLU(),
-            nn.Flatten(),
-            nn.Linear(flat, rules.num_actions),
-        )
-        self.value = nn.Sequential(
-            _convolution(width, _HEAD_CHANNELS, 1),
-            nn.ReLU(),
-            nn.Flatten(),
-            nn.Linear(flat, 2 * width),
-            nn.ReLU(),
-            nn.Linear(2 * width, 1),
-        )
+        self.policy = _head(width, rules, rules.num_actions)
+        self.value = _head(width, rules, 2 * width).extend([nn.ReLU(), nn.Linear(2 * width, 1)])
         self.extra_readouts = Readouts(self, width * rules.cells)
 
     def forward(self, inputs: Tensor) -> Outputs:

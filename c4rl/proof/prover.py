@@ -44,10 +44,8 @@ class Prover:
         self.questions = 0  # put to the guide
         self._piece = 2  # how many states it gets at a time
         self._root = reach(self.game, self.goal, self.graph, claim.start.state)
-        self._stack, self._trail, self._asked = (
-            np.zeros(size, np.int32) for size in (self._room, _LONGEST_TRAIL, _BATCH)
-        )
-        self._states = np.zeros(_BATCH, STATE)
+        self._stack, self._trail = np.zeros(self._room, np.int32), np.zeros(_LONGEST_TRAIL, np.int32)
+        self._asked, self._states = np.zeros(_BATCH, np.int32), np.zeros(_BATCH, STATE)
 
     @property
     def status(self) -> int:
@@ -95,10 +93,8 @@ class Prover:
             about: dict[str, Any] = json.loads(str(saved["header"]))
             check_format(path, about["format"], WORK_FORMAT)
             if about.get("task") != task:
-                raise Refused(
-                    f"{path} holds work on another claim, or on another agent's own moves; "
-                    "give the same settings as then, or another out="
-                )
+                problem = f"{path} holds work on another claim, or on another agent's own moves"
+                raise Refused(f"{problem}; give the same settings as then, or another out=")
             nodes, self.questions = saved["nodes"].astype(NODE, casting="no"), about["questions"]
         room = new_nodes(max(self._limit, len(nodes)) + self._room + ROOT + 1)
         room[: len(nodes)] = nodes

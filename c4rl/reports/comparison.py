@@ -17,6 +17,7 @@ _BOUNDS = ("mean", "low", "high")
 _CURVES = {
     cost: f"error_by_{cost.replace('cpu_', 'processor_').replace('seconds', 'time')}" for cost in COSTS
 }
+_FIGURES = ("final_error", *_CURVES.values())
 _MARKS = {
     "compare.json": rb'\{\s*"format": 1,\s*"c4rl"',
     "compare.html": b".*<title>c4rl comparison: ",
@@ -24,11 +25,7 @@ _MARKS = {
     "runs.csv": b"group,run,seed,error_rate\r\n",
     "curves.csv": b"group,.*mean,low,high",
     "seed_curves.csv": b"group,run,seed,.*error_rate",
-    **{
-        f"figures/{name}.{kind}": b".*Matplotlib"
-        for name in ("final_error", *_CURVES.values())
-        for kind in ("pdf", "svg")
-    },
+    **{f"figures/{name}.{kind}": b".*Matplotlib" for name in _FIGURES for kind in ("pdf", "svg")},
 }
 COMPARISON = FolderKind(
     "compare", "compare.json", lambda index: _MARKS | run_marks(group["name"] for group in index["groups"])

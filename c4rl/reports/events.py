@@ -25,6 +25,7 @@ from c4rl.system.folders import user_path
 
 # The error is also logged with each of these costs as its step, under "error_by_positions" and so on.
 COST_AXES = ("positions", "evaluations", "cpu_seconds")
+Figures = Mapping[str, float | None]  # by tag
 _OUR_FILE = re.compile(r"events\.out\.tfevents\.[0-9]+\.[0-9]{6}\.[0-9]+")
 
 
@@ -56,19 +57,15 @@ class EventLog:
                 file.unlink()
         return log
 
-    def errors(
-        self, figures: Mapping[str, float | None], costs: Mapping[str, float | None], step: int
-    ) -> None:
+    def errors(self, figures: Figures, costs: Figures, step: int) -> None:
         """Figures at `step`. Those among them that are error rates go on each cost's axis too."""
         self.scalars(figures, step)
-        rates = {
-            tag.removeprefix("error/"): value for tag, value in figures.items() if tag.startswith("error/")
-        }
+        rates = {tag[len("error/") :]: value for tag, value in figures.items() if tag.startswith("error/")}
         for axis in COST_AXES:
             if cost := costs.get(axis):
                 self.scalars({f"error_by_{axis}/{name}": value for name, value in rates.items()}, round(cost))
 
-    def scalars(self, figures: Mapping[str, float | None], step: int) -> None:
+    def scalars(self, figures: Figures, step: int) -> None:
         self.latest |= (known := {tag: float(value) for tag, value in figures.items() if value is not None})
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in known.items()]
         self._write(step=step, summary=Summary(value=values))
@@ -102,12 +99,9 @@ def read_curves(run: Any) -> dict[str, Curve]:
     if not our_files(folder):
         raise UserError(f"there are no curves in {folder}; name the folder of one run")
     events = EventAccumulator(str(folder), {SCALARS: 0}).Reload()  # 0 keeps every point
-    return {
-        tag: Curve(
-            *map(np.array, zip(*((each.step, each.value) for each in events.Scalars(tag)), strict=True))
-        )
-        for tag in events.Tags()[SCALARS]
-    }
+    tags = events.Tags()[SCALARS]
+    points = {tag: [(each.step, each.value) for each in events.Scalars(tag)] for tag in tags}
+    return {tag: Curve(*map(np.array, zip(*pairs, strict=True))) for tag, pairs in points.items()}
 
 
 def plain_settings(values: Mapping[str, Any]) -> dict[str, Any]:

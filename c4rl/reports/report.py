@@ -58,9 +58,8 @@ def _log_agent(report: dict[str, Any], log: EventLog, name: str, trial: str) -> 
     about |= {"suite": report["suite"]["hash"]} if "suite" in report else {}
     log.hparams({"agent": name, "game": Rules.from_dict(report["rules"]), **about}, trial)
     if details := report.get("accuracy_details", {}).get(name):
-        figures = {
-            f"error_by_set/{each}": found["error_rate"] for each, found in report["accuracy"][name].items()
-        }
+        sets = report["accuracy"][name]
+        figures = {f"error_by_set/{each}": found["error_rate"] for each, found in sets.items()}
         for key in ("critical_error_rate", "best_move_rate", "value_accuracy"):
             figures[f"accuracy/{key}"] = details["pooled"][key]
         log.scalars({"accuracy/mean_error_rate": details["mean_error_rate"], **figures}, 0)

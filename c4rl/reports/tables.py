@@ -55,9 +55,8 @@ def overview(report: dict[str, Any]) -> Table:
     headings = [*dict.fromkeys(heading for row in rows for heading in row)]
     suite = report.get("suite")
     notes = [f"Suite {suite['hash']}, of {suite['positions']:,} positions."] if suite else []
-    notes += [
-        f"{name} {SOLVER_TAUGHT}" for name, about in report["agents"].items() if about.get("solver_taught")
-    ]
+    taught = [name for name, about in report["agents"].items() if about.get("solver_taught")]
+    notes += [f"{name} {SOLVER_TAUGHT}" for name in taught]
     notes += [f"{name} is broken: it never made a move." for name in report["broken"]]
     cells = [[row.get(each, "-") for each in headings] for row in rows]
     return Table(f"All agents, ranked by {ranked_by}", headings, cells, "\n".join(notes))

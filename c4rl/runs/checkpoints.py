@@ -41,9 +41,8 @@ def load_checkpoint(folder: RunFolder) -> dict[str, Any] | None:
         try:
             version, state = _read(path)
         except (OSError, MemoryError) as error:  # this may pass, and says nothing about the file
-            raise UserError(
-                f"cannot read {path} ({first_line(error)}); nothing is changed, so try again"
-            ) from None
+            why = first_line(error)
+            raise UserError(f"cannot read {path} ({why}); nothing is changed, so try again") from None
         except Exception as error:  # zipfile, pickle and torch each have several for bytes that make no sense
             damaged[path] = first_line(error)
             continue
@@ -53,10 +52,8 @@ def load_checkpoint(folder: RunFolder) -> dict[str, Any] | None:
             bad.replace(bad.with_suffix(".damaged"))
         return dict(_convert(state, _thaw))
     if damaged or folder.player.exists():
-        raise UserError(
-            f"{folder.path} has no whole checkpoint to continue from; "
-            f"start a new run_dir from its weights with {argument('init', folder.player)}"
-        )
+        fix = f"start a new run_dir from its weights with {argument('init', folder.player)}"
+        raise UserError(f"{folder.path} has no whole checkpoint to continue from; {fix}")
     return None
 
 
@@ -83,9 +80,8 @@ def tidy_after_crash(folder: RunFolder, iteration: int) -> None:
 def save_snapshot(folder: RunFolder, player: Player, most: int) -> None:
     """Past `most` snapshots, drop the one whose neighbours are closest together."""
     folder.snapshots.mkdir(exist_ok=True)
-    write_file(
-        folder.snapshots / f"iteration_{player.training['iterations']:06}.safetensors", player.to_bytes()
-    )
+    path = folder.snapshots / f"iteration_{player.training['iterations']:06}.safetensors"
+    write_file(path, player.to_bytes())
     files = _snapshots(folder)
     while len(files) > most:
         numbers = [0, *files]
@@ -117,10 +113,8 @@ def check_saveable(state: Any, owner: str) -> Any:
             shape = value.shape if isinstance(value, np.ndarray) else None
             return {"array": torch.from_numpy(raw), "dtype": dtype_to_descr(value.dtype), "shape": shape}
         if type(value) not in (*_PLAIN, dict, OrderedDict, WatchedOptions, list, tuple):
-            raise UserError(
-                f"{owner} holds a {type(value).__name__}, which a checkpoint cannot; "
-                "use numbers, text, arrays and tensors, in dicts and lists"
-            )
+            fix = "use numbers, text, arrays and tensors, in dicts and lists"
+            raise UserError(f"{owner} holds a {type(value).__name__}, which a checkpoint cannot; {fix}")
         for key in value if isinstance(value, dict) else ():
             if type(key) not in _PLAIN:
                 raise UserError(f"{owner} has a {type(key).__name__} as a key; use text or Python's int")

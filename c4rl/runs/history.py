@@ -30,10 +30,8 @@ def history_of(settings: TrainSettings, now: dict[str, Any], earlier: dict[str, 
     untold = {"code", "data_hash", "compiled"} - before.keys()
     keys = [key for key in differing(before, after) if key not in {*untold, "run_dir", "allow_code"}]
     if "data_hash" in keys and "data" not in keys:
-        raise UserError(
-            f"{settings.data} is no longer the file that this run learned from; put that back, "
-            "or give the new one another name and continue with data=NAME"
-        )
+        fix = "put that back, or give the new one another name and continue with data=NAME"
+        raise UserError(f"{settings.data} is no longer the file that this run learned from; {fix}")
     change: dict[str, Any] = {
         "iteration": earlier["iterations"],
         "progress": TrainSettings.from_dict(earlier["settings"]).share_spent(earlier),

@@ -7,28 +7,19 @@ import numpy as np
 
 from c4rl.game import Rules
 from c4rl.game.position import positions_of
-
-_NO_LAYER: dict[str, Any] = {"move_values": {}}
+from c4rl.settings.fields import merged
 
 
 def up_to_date(rules: Rules, state: dict[str, Any]) -> dict[str, Any]:
     """A checkpoint's state, as today's format has it."""
-    ranks = [
-        rank
-        | {
-            "groups": [_group(rules, each) for each in rank["groups"]],
-            "replay": {"extra": {}, "fresh": 0} | rank["replay"],
-            "own_replay": rank.get("own_replay", {}),
-        }
-        | ({"learner": _NO_LAYER | rank["learner"]} if "learner" in rank else {})
-        for rank in state["ranks"]
-    ]
-    totals = {"evaluations": None, "cpu_seconds": None} | state["totals"]
-    return (
-        {"solver_taught": False}
-        | state
-        | {"learner": _NO_LAYER | state["learner"], "ranks": ranks, "totals": totals}
-    )
+    lacking = {"solver_taught": False, "totals": {"evaluations": None, "cpu_seconds": None}}
+    ranks = [_rank(rules, each) for each in state["ranks"]]
+    return dict(merged(lacking, state), ranks=ranks)
+
+
+def _rank(rules: Rules, state: dict[str, Any]) -> dict[str, Any]:
+    lacking = {"replay": {"extra": {}, "fresh": 0}, "own_replay": {}}
+    return dict(merged(lacking, state), groups=[_group(rules, each) for each in state["groups"]])
 
 
 def _group(rules: Rules, state: dict[str, Any]) -> dict[str, Any]:

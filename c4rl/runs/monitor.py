@@ -21,7 +21,7 @@ from c4rl.game.position import positions_of
 from c4rl.game.state import NOBODY
 from c4rl.networks.player import Player
 from c4rl.reports.events import EventLog
-from c4rl.runs.totals import Iteration, Totals
+from c4rl.runs.status import Iteration, Totals
 from c4rl.runs.workers import Stopped
 from c4rl.settings import TrainSettings
 
@@ -68,9 +68,8 @@ class Monitor:
         if self._cost is not None and 0 < left < 1:
             # It saves up for the final measurement, but the curve keeps a third, as that cost is a guess.
             room = max(allowance - (1 - left) * self._cost, allowance / 3)
-            part = next(
-                (each for each in _PARTS if _POINTS * each * self._cost <= room / (1 - left)), _PARTS[-1]
-            )
+            affordable = (each for each in _PARTS if _POINTS * each * self._cost <= room / (1 - left))
+            part = next(affordable, _PARTS[-1])
             if self.seconds + part * self._cost <= room:
                 self._measure(player(), totals, stop, part)
         self.seconds += time.perf_counter() - began

@@ -9,12 +9,11 @@ from c4rl.alphazero.iteration import Parts
 from c4rl.alphazero.learner import Learner
 from c4rl.alphazero.replay import FixedReplay, Replay
 from c4rl.alphazero.selfplay import SelfPlay
-from c4rl.compiled import Array
 from c4rl.errors import UserError
 from c4rl.formats.data import read_data
 from c4rl.networks.base import Network, build_network, weights_of
 from c4rl.networks.lines.symmetry import make_symmetric, pairings_of
-from c4rl.networks.outputs import Evaluator
+from c4rl.networks.outputs import Evaluator, Weights
 from c4rl.networks.player import Player
 from c4rl.runs.checkpoints import check_saveable
 from c4rl.runs.world import World
@@ -22,10 +21,7 @@ from c4rl.settings import TrainSettings
 from c4rl.system.folders import user_path
 from c4rl.system.imports import import_class
 
-_REHEARSAL = {
-    "selfplay": {"groups": 1, "games": 4},
-    "learner": {"batch_size": 2, "replay_capacity": 2},
-}
+_REHEARSAL = {"selfplay": {"groups": 1, "games": 4}, "learner": {"batch_size": 2, "replay_capacity": 2}}
 
 
 def build_parts(settings: TrainSettings, world: World, init: Player | None = None) -> Parts:
@@ -65,16 +61,14 @@ def _groups(settings: TrainSettings, learner: Learner, world: World) -> list[Sel
     name = settings.selfplay.name
     kind = import_class(name, SelfPlay, "the self-play") if name else SelfPlay
     evaluator = evaluator_of(settings, weights_of(learner.network), world)
-    groups = [
-        kind(settings, evaluator, group_seed(settings, world, 0, index))
-        for index in range(settings.selfplay.groups)
-    ]
+    seeds = (group_seed(settings, world, 0, index) for index in range(settings.selfplay.groups))
+    groups = [kind(settings, evaluator, seed) for seed in seeds]
     for group in groups:
         group.extra_heads = learner.heads[2:]
     return groups
 
 
-def evaluator_of(settings: TrainSettings, weights: dict[str, Array], world: World) -> Evaluator:
+def evaluator_of(settings: TrainSettings, weights: Weights, world: World) -> Evaluator:
     player = Player(settings.game, settings.network, settings.search, weights)
     return player.evaluator(str(world.device), rounded=True)
 

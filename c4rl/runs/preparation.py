@@ -46,10 +46,8 @@ def resolve(settings: TrainSettings) -> tuple[TrainSettings, Player | None]:
 
 
 def _continued(asked: TrainSettings, saved: TrainSettings, folder: RunFolder) -> TrainSettings:
-    settings = asked.continuing(saved)
-    _require_same(
-        f"the run in {folder.path}", saved, settings, "leave those settings out, or use a new run_dir"
-    )
+    settings, fix = asked.continuing(saved), "leave those settings out, or use a new run_dir"
+    _require_same(f"the run in {folder.path}", saved, settings, fix)
     if settings.init != saved.init:
         raise UserError(f"init starts a new run, and {folder.path} holds one already; use a new run_dir")
     fixed = {  # the checkpoint holds the state of these
@@ -78,18 +76,14 @@ def _starting_player(spec: str, asked: TrainSettings) -> Player:
 
 def _like(player: Player) -> TrainSettings:
     """The defaults for a run that starts from a player: its game, its network and their sizes."""
-    trained = player.training.get("settings")
-    sizes = (
-        {part: {key: trained[part][key] for key in keys} for part, keys in _SIZES.items()} if trained else {}
-    )
-    return TrainSettings(game=player.rules, network=player.network).updated(sizes)
+    own, trained = TrainSettings(game=player.rules, network=player.network), player.training.get("settings")
+    sizes = {part: {key: trained[part][key] for key in keys} for part, keys in _SIZES.items() if trained}
+    return own.updated(sizes)
 
 
 def _require_same(owner: str, theirs: TrainSettings, ours: TrainSettings, fix: str) -> None:
-    for has, wanted in (
-        (theirs.game, ours.game),
-        (replace(theirs.network, compiled=ours.network.compiled), ours.network),
-    ):
+    network = replace(theirs.network, compiled=ours.network.compiled)  # how it is run may change
+    for has, wanted in ((theirs.game, ours.game), (network, ours.network)):
         if has != wanted:
             raise UserError(f"{owner} is for {has}, not {wanted}; {fix}")
 
@@ -110,12 +104,7 @@ def memory_needs(settings: TrainSettings, processes: int = 1) -> dict[str, float
     parameters, shapes = sum(each.numel() for each in module.parameters()), extra_shapes(module)
     sample = state_dtype(rules).itemsize + 4 * rules.num_actions + 8
     sample += sum(math.prod(shapes[head.name]) * np.dtype(head.dtype).itemsize for head in module.extra_heads)
-    trees = forest_bytes(
-        rules,
-        trees=selfplay.games,
-        simulations=settings.search.simulations,
-        cache_bits=settings.search.cache_bits,
-    )
+    trees = forest_bytes(rules, selfplay.games, settings.search)
     games = selfplay.games * (sample + 8 * rules.num_actions) * (rules.longest_game + 2 * selfplay.moves)
     units = network.width * (2 * network.blocks + 2) * (1 if isinstance(module, LineNetwork) else rules.cells)
     return {

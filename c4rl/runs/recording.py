@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
@@ -22,6 +21,7 @@ from c4rl.networks.outputs import Evaluator
 from c4rl.settings import TrainSettings
 from c4rl.settings.commands import DataSettings
 from c4rl.system.machine import usable_cores
+from c4rl.system.stopping import pool_until
 
 _GROUPS, _MOST_AT_ONCE, _NODES_A_GROUP = 8, 256, 150_000
 
@@ -66,22 +66,18 @@ class _Quota(SelfPlay):
 
 def _self_play(agent: NeuralAgent, settings: DataSettings) -> Iterator[Games]:
     simulations, player, stop = agent.budget.count or 1, agent.player, threading.Event()
-    at_once = max(
-        1, min(_MOST_AT_ONCE, _NODES_A_GROUP // simulations, math.ceil(settings.games / _GROUPS / 4))
-    )
+    has_room_for = min(_MOST_AT_ONCE, _NODES_A_GROUP // simulations)
+    at_once = max(1, min(has_room_for, math.ceil(settings.games / _GROUPS / 4)))
     whole_games = {"resign_share": 0, "finishing_share": 0, "branch_share": 0}
     selfplay = {"games": at_once, "opening_plies": settings.opening_plies, **whole_games}
     search = agent.search.updated({"simulations": simulations})
     recipe = TrainSettings.from_dict({"game": player.rules, "search": search, "selfplay": selfplay})
     quotas, evaluator = [len(range(i, settings.games, _GROUPS)) for i in range(_GROUPS)], player.evaluator()
     groups = [_Quota(recipe, evaluator, (settings.seed, i), quota) for i, quota in enumerate(quotas) if quota]
-    with ThreadPoolExecutor(settings.threads or usable_cores()) as pool:
-        try:
-            while groups:
-                yield from chain.from_iterable(pool.map(lambda group: group.more(4, stop), groups))
-                groups = [group for group in groups if group.is_wanted.any()]
-        finally:
-            stop.set()
+    with pool_until(stop, settings.threads or usable_cores()) as pool:
+        while groups:
+            yield from chain.from_iterable(pool.map(lambda group: group.more(4, stop), groups))
+            groups = [group for group in groups if group.is_wanted.any()]
 
 
 def _plain_play(agent: Agent, rules: Rules, settings: DataSettings) -> Iterator[Games]:

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from c4rl.alphazero.iteration import Parts
-from c4rl.compiled import Array
 from c4rl.networks.base import load_weights, weights_of
+from c4rl.networks.outputs import Weights
 from c4rl.runs.migrations import up_to_date
 from c4rl.runs.parts import group_seed
-from c4rl.runs.totals import Totals
+from c4rl.runs.status import Totals
 from c4rl.runs.world import World
 from c4rl.settings import TrainSettings
 
@@ -25,7 +25,7 @@ def own_state(parts: Parts) -> State:
     return {"learner": learner.state(), "rng": rng, "groups": groups, "own_replay": parts.replay.state()}
 
 
-def put_back(parts: Parts, weights: dict[str, Array], own: State) -> None:
+def put_back(parts: Parts, weights: Weights, own: State) -> None:
     load_weights(parts.learner.network, weights)
     parts.learner.restore(own["learner"])
     parts.learner.rng.bit_generator.state = own["rng"]
@@ -56,7 +56,6 @@ def restore(parts: Parts, state: State, settings: TrainSettings, world: World) -
         parts.replay.restore_window([ranks[world.rank]["replay"]], 0, 1)
     else:
         parts.replay.restore_window([rank["replay"] for rank in ranks], world.rank, world.size)
-    put_back(
-        parts, state["weights"], ranks[0] | fresh | (ranks[world.rank] if world.rank < len(ranks) else {})
-    )
+    own = ranks[world.rank] if world.rank < len(ranks) else {}
+    put_back(parts, state["weights"], ranks[0] | fresh | own)
     return totals

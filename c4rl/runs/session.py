@@ -17,17 +17,14 @@ from c4rl.game.games import Games
 from c4rl.networks.base import evaluating
 from c4rl.networks.player import Player
 from c4rl.runs.callbacks import Callback, LiveRun, load_callbacks
-from c4rl.runs.cell import cell_callbacks
 from c4rl.runs.checkpoints import load_checkpoint, save_checkpoint, save_snapshot, tidy_after_crash
-from c4rl.runs.claim import claim
 from c4rl.runs.devices import describe_device, is_out_of_memory
 from c4rl.runs.history import history_of
 from c4rl.runs.monitor import Monitor
 from c4rl.runs.options import warn_of_unread, watch_options
 from c4rl.runs.preparation import check_memory, device_for, resolve
 from c4rl.runs.signals import stop_on_signals
-from c4rl.runs.status import Interrupted, Run
-from c4rl.runs.totals import Iteration
+from c4rl.runs.status import Interrupted, Iteration, Run
 from c4rl.runs.trainer import Trainer
 from c4rl.runs.world import join_world
 from c4rl.settings import TrainSettings
@@ -43,7 +40,7 @@ def train(settings: TrainSettings | None = None, *, callbacks: Iterable[Callback
         settings, init = world.lead(resolve, settings or TrainSettings())
         world = world.on(device_for(settings))
         check_memory(settings, world)
-        watchers = load_callbacks(settings.callbacks, callbacks) + cell_callbacks()
+        watchers = load_callbacks(settings.callbacks, callbacks)
         watch_options(settings)
         trainer = cleanup.enter_context(closing(Trainer(settings, world, init)))
         trainer.warm_up()  # parts that do not work must not leave a folder behind
@@ -136,7 +133,7 @@ class _Session:
     def _open_folder(self, cleanup: ExitStack) -> dict[str, Any] | None:
         """Returns the state to continue from, if any."""
         with self._writing():
-            self.lock = cleanup.enter_context(claim(self.folder))
+            self.lock = cleanup.enter_context(self.folder.claim())
             state = load_checkpoint(self.folder)
             tidy_after_crash(self.folder, state["totals"]["iterations"] if state else 0)
         return state
@@ -188,9 +185,8 @@ class _Session:
         self._call("on_end")
 
     def _report_finished_run(self) -> None:
-        logger.warning(
-            f"{self.folder.path} has spent its budget, so it stays as it is; raise minutes or iterations"
-        )
+        fix = "raise minutes or iterations"
+        logger.warning(f"{self.folder.path} has spent its budget, so it stays as it is; {fix}")
         player = self._player()
         if self._saved_training().get("iterations") != self.trainer.totals.iterations:  # lost or behind
             with self._writing():
@@ -198,14 +194,8 @@ class _Session:
         self.monitor.finish(player, self.trainer.totals, self.stop)
 
     def _call(self, event: str, *arguments: Games) -> None:
-        network = self.trainer.network
-        run = LiveRun(
-            **vars(self._status()),
-            network=network,
-            _player=self.trainer.player,
-            _log=self._log_figure,
-            _stop=self.enough,
-        )
+        network, status = self.trainer.network, vars(self._status())
+        run = LiveRun(network, self.trainer.player, self._log_figure, self.enough, **status)
         with evaluating(network):
             for callback in self.callbacks:
                 getattr(callback, event)(run, *arguments)

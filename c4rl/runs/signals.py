@@ -23,9 +23,8 @@ def stop_on_signals() -> Iterator[threading.Event]:
         received.add(number)
         stop.set()
 
-    previous = {
-        each: signal.signal(each, request_stop) for each in (signal.SIGINT, *(requeue or [signal.SIGTERM]))
-    }
+    heeded = signal.SIGINT, *(requeue or [signal.SIGTERM])
+    previous = {each: signal.signal(each, request_stop) for each in heeded}
     try:
         yield stop
     finally:

@@ -18,7 +18,7 @@ from c4rl.networks.outputs import Evaluator
 from c4rl.networks.player import Player
 from c4rl.runs import saving
 from c4rl.runs.parts import build_parts, evaluator_of, rehearse
-from c4rl.runs.totals import Iteration, Stopwatch, Totals
+from c4rl.runs.status import Iteration, Stopwatch, Totals
 from c4rl.runs.workers import Stopped, Workers
 from c4rl.runs.world import World
 from c4rl.settings import TrainSettings
@@ -31,11 +31,10 @@ class Trainer:
     def __init__(self, settings: TrainSettings, world: World, init: Player | None = None) -> None:
         self.settings, self.world, self.totals = settings, world, Totals()
         self.parts = build_parts(settings, world, init)
-        self.network, self.workers = self.parts.learner.network, Workers[Harvest](settings.threads, world)
+        self.network, self.workers = self.parts.learner.network, Workers(settings.threads, world)
         self.threads = self.workers.threads
-        self.not_compiled = why_not_compiled(self.network) or (
-            None if world.device.type == "cpu" else "it is on a GPU"
-        )
+        is_on_gpu = world.device.type != "cpu"
+        self.not_compiled = why_not_compiled(self.network) or ("it is on a GPU" if is_on_gpu else None)
 
     def iterate(self, progress: float, stop: threading.Event) -> Iteration | None:
         """If any process is told to stop, all undo the iteration and return None."""
@@ -47,7 +46,8 @@ class Trainer:
             saving.put_back(self.parts, self._weights, before)
             return None
         figures = self._figures(losses, progress)
-        return self.totals.count(harvests, figures, len(self.parts.replay), stopwatch, self.world)
+        figures |= {"selfplay/replay_size": len(self.parts.replay)} if harvests else {}
+        return self.totals.count(harvests, figures, stopwatch, self.world)
 
     def agree_on(self, steps: int) -> int:
         return min(self.world.share(steps))
@@ -109,17 +109,12 @@ class Trainer:
         learner, replay, figures = self.parts.learner, self.parts.replay, {}
         if losses:
             self.world.average([each for each in self.network.buffers() if each.is_floating_point()])
-            everyones = self.world.share(losses)
-            figures = {
-                f"loss/{name}": sum(each[name] for each in everyones) / self.world.size for name in losses
-            }
+            everyones, size = self.world.share(losses), self.world.size
+            figures = {f"loss/{name}": sum(each[name] for each in everyones) / size for name in losses}
             if not math.isfinite(sum(figures.values())):
                 raise Diverged("the loss is not finite")
             figures["loss/learning_rate"] = learner.learning_rate(progress)
         if not all(self.world.share(learner.is_sound(replay))):
             raise Diverged("the weights have blown up")
-        if replay.held_out:
-            figures |= {
-                f"validation/{name}": each for name, each in learner.validate(replay.held_out).items()
-            }
-        return figures
+        validation = learner.validate(replay.held_out) if replay.held_out else {}
+        return figures | {f"validation/{name}": each for name, each in validation.items()}

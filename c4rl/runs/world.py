@@ -140,6 +140,5 @@ def _connected() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
-        raise UserError(
-            f"another process of this run has stopped ({first_line(error)}); start the run again to continue"
-        ) from None
+        fix = "start the run again to continue"
+        raise UserError(f"another process of this run has stopped ({first_line(error)}); {fix}") from None

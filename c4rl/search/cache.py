@@ -12,7 +12,7 @@ from c4rl.compiled.vectors import put, vector
 from c4rl.game.bitboard import KernelRules, disc_key, mirror
 from c4rl.game.state import NO_COLUMN, State, counters, load, mirror_state, store
 from c4rl.networks.lines.inference import Lines, forward
-from c4rl.search.tree import SELECTED, WAITING, Forest, Options
+from c4rl.search.tree import IDLE, NO_NODE, SELECTED, WAITING, Forest, Options
 
 
 @inline
@@ -29,9 +29,13 @@ def pose(game: KernelRules, forest: Forest, index: int, state: State) -> None:
 
 
 @inline
-def evaluate(game: KernelRules, options: Options, forest: Forest, network: Lines, index: int) -> bool:
-    """Fill the tree's `output`. False if it must wait for its caller to do that."""
+def answer(game: KernelRules, options: Options, forest: Forest, network: Lines, index: int) -> bool:
+    """Fill the tree's `output` for its new leaf. False if it has no path, or must wait for its caller."""
     tree, state = forest.trees[index], load(forest.leaves[index])
+    if tree.stage == IDLE or tree.stage == WAITING:
+        return False
+    if tree.leaf == NO_NODE:
+        return True
     entry, discs, rest = forest.cache[tree.slot], _discs(game, state), options.network << 32 | counters(state)
     row, cached_row = forest.outputs[tree.leaf], forest.outputs[len(forest.nodes) + tree.slot]
     if tree.stage == SELECTED:

@@ -51,10 +51,8 @@ def end_by_force(
         while drops:
             drop = drops & -drops
             drops ^= drop
-            landing, danger = (
-                landing_cells(game, mine | drop | theirs),
-                threats(game, mine | drop, empty ^ drop),
-            )
+            landing = landing_cells(game, mine | drop | theirs)
+            danger = threats(game, mine | drop, empty ^ drop)
             replies = safe_drops(landing, danger)
             if landing and not replies:
                 return int(ply + 3)

@@ -75,7 +75,7 @@ def halving_action(options: Options, tree: Record, root: Record) -> int:
         if tree.rounds == 0:
             _begin_phase(tree, _better_half(options, tree, root))
         tree.queue, tree.rounds = tree.contenders, tree.rounds - 1
-    action: int = lowest_index(tree.queue)
+    action = lowest_index(tree.queue)
     round_will_be_cut_short = tree.goal - tree.simulations < popcount(tree.queue)
     if round_will_be_cut_short:
         action = leader(root, root_scores(options, tree, root, options.self_play), wide(tree.queue))

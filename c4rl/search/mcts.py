@@ -19,18 +19,7 @@ from c4rl.search import cache, proofs, tactics, transpositions
 from c4rl.search.gumbel import gumbel_action
 from c4rl.search.puct import add_dirichlet_noise, puct_action
 from c4rl.search.selection import users_action
-from c4rl.search.tree import (
-    IDLE,
-    NO_NODE,
-    OPEN,
-    SELECTED,
-    WAITING,
-    Forest,
-    Options,
-    add_node,
-    candidates,
-    proven,
-)
+from c4rl.search.tree import IDLE, NO_NODE, OPEN, SELECTED, Forest, Options, add_node, candidates, proven
 
 _TOGETHER = 4  # trees that take turns: while one waits for memory, the others descend
 
@@ -63,7 +52,7 @@ def simulate(
                     select(game, options, forest, index)
             is_busy = False
             for index in trees:
-                if _is_ready(game, options, forest, network, index):
+                if cache.answer(game, options, forest, network, index):
                     expand(game, options, forest, index)
                     back_up(options, forest, index)
                     is_busy = True
@@ -143,15 +132,6 @@ def _is_done(options: Options, forest: Forest, index: int) -> bool:
         choices = popcount(candidates(options, forest.nodes[tree.root]))
         return bool(choices == 0 or (choices == 1 and options.self_play and options.tactics))
     return False
-
-
-@inline
-def _is_ready(game: KernelRules, options: Options, forest: Forest, network: Lines, index: int) -> bool:
-    """Whether the tree has selected a path, and has the network's answer if it needs one."""
-    tree = forest.trees[index]
-    if tree.stage == IDLE or tree.stage == WAITING:
-        return False
-    return bool(tree.leaf == NO_NODE or cache.evaluate(game, options, forest, network, index))
 
 
 @inline

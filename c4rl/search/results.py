@@ -82,9 +82,8 @@ def _chosen_and_best(options: Options, tree: Record, node: Record) -> tuple[int,
     alive = candidates(options, node)
     if not options.gumbel or node.proof != OPEN or node.won or not alive:
         return most_visited(options, node), most_visited(options, node)
-    chosen = leader(
-        node, root_scores(options, tree, node, options.self_play), tree.contenders & alive or alive
-    )
+    finalists = tree.contenders & alive or alive
+    chosen = leader(node, root_scores(options, tree, node, options.self_play), finalists)
     best = leader(node, root_scores(options, tree, node, False), alive) if options.self_play else chosen
     return chosen, best
 
@@ -96,9 +95,8 @@ def _read(options: Options, forest: Forest, numbers: Array, results: Results, im
         tree = forest.trees[numbers[row] * len(forest.trees) // len(forest.nodes)]
         priors, untried_value = tree.prior if node.parent == NO_NODE else node.priors, node.value
         if node.proof == WIN:  # untried moves may win too, which is no reason to put off a win at once
-            untried_value = (
-                np.float32(-1) if node.end == forest.states[numbers[row]].ply + 1 else node.estimate
-            )
+            wins_at_once = node.end == forest.states[numbers[row]].ply + 1
+            untried_value = np.float32(-1) if wins_at_once else node.estimate
         untried = node.playable & ~known(node)
         chosen, best = _chosen_and_best(options, tree, node)
         put(improved, 0, improved_policy(options, node, vector(priors), untried_value))

@@ -17,8 +17,7 @@ from c4rl.compiled.plugins import address_of, call, plugin, whole
 from c4rl.errors import UserError, first_line
 from c4rl.networks.outputs import POLICY, row_size
 from c4rl.search.tree import EDGE, LOSS, UNPLAYABLE, Forest, Options, proof_of, records_for
-from c4rl.settings import SearchSettings
-from c4rl.settings.method import BUILT_IN_RULES
+from c4rl.settings.method import BUILT_IN_RULES, SearchSettings
 from c4rl.system.imports import import_object
 
 _ARGUMENTS = ("options", "tree", "node", "edges")
@@ -57,10 +56,8 @@ def compile_rule(settings: SearchSettings, record: np.dtype) -> Rule:
     """The rule that the settings name, for a network whose outputs are such a record."""
     if settings.algorithm in BUILT_IN_RULES:
         return Rule(0, 0)
-    rule, what = (
-        import_object(settings.algorithm, "the selection rule"),
-        f"the selection rule {settings.algorithm}",
-    )
+    what = f"the selection rule {settings.algorithm}"
+    rule = import_object(settings.algorithm, "the selection rule")
     rule = getattr(rule, "py_func", rule)
     if not inspect.isfunction(rule):
         raise UserError(f"{what} must be a plain function of ({', '.join(_ARGUMENTS)})")

@@ -27,14 +27,9 @@ IDLE, SELECTED, WAITING, ANSWERED = range(4)  # the stages of a simulation; the 
 EDGE = np.dtype([("prior", "f4"), ("visits", "i4"), ("value", "f4"), ("proof", "i4")])
 
 
-class Records(NamedTuple):
-    tree: np.dtype
-    node: np.dtype
-
-
 @cache
-def records_for(actions: int) -> Records:
-    """Games whose outputs fit the same number of lanes share their compiled code."""
+def records_for(actions: int) -> tuple[np.dtype, np.dtype]:
+    """A tree and a node. Games whose outputs fit the same number of lanes share their compiled code."""
     lanes = (max(SHORT_STRIP, 1 << (output_size(actions) - 1).bit_length()),)
     members = "i4" if actions < 32 else "i8"  # for a set of actions
     tree = [
@@ -80,15 +75,14 @@ def records_for(actions: int) -> Records:
         ("first", "i4"),
         ("next", "i4"),
     ]
-    return Records(np.dtype(tree), np.dtype(node))
+    return np.dtype(tree), np.dtype(node)
 
 
 @cache
 def _cache_entry(output: np.dtype, word: np.dtype) -> np.dtype:
     """For a game with few actions it fills one line of the processor's cache."""
-    return np.dtype(
-        [("discs", word), ("rest", "i8"), ("output", output), ("padding", "u1", 24 - word.itemsize)]
-    )
+    padding = ("padding", "u1", 24 - word.itemsize)
+    return np.dtype([("discs", word), ("rest", "i8"), ("output", output), padding])
 
 
 class Forest(NamedTuple):
@@ -181,13 +175,13 @@ def known(node: Record) -> int:
 
 def new_forest(rules: Rules, *, trees: int, simulations: int, cache_bits: int, outputs: int) -> Forest:
     """A simulation adds at most one node, so each tree has room for one more than `simulations`."""
-    nodes, records = trees * (simulations + 1), records_for(rules.num_actions)
+    nodes, (tree, node) = trees * (simulations + 1), records_for(rules.num_actions)
     forest = Forest(
-        trees=np.zeros(trees, records.tree),
-        nodes=np.zeros(nodes, records.node),
+        trees=np.zeros(trees, tree),
+        nodes=np.zeros(nodes, node),
         states=np.zeros(nodes, state_dtype(rules)),
         leaves=np.zeros(trees, state_dtype(rules)),
-        cache=aligned_zeros((1 << cache_bits,), _cache_entry(records.tree["output"], word_dtype(rules))),
+        cache=aligned_zeros((1 << cache_bits,), _cache_entry(tree["output"], word_dtype(rules))),
         edges=np.zeros(rules.num_actions, EDGE),
         outputs=np.zeros((nodes + (1 << cache_bits), outputs), np.float32),
         stack=forcing_stack(rules),
@@ -196,9 +190,8 @@ def new_forest(rules: Rules, *, trees: int, simulations: int, cache_bits: int, o
     return forest
 
 
-def forest_bytes(rules: Rules, *, trees: int, simulations: int, cache_bits: int) -> int:
+def forest_bytes(rules: Rules, trees: int, settings: SearchSettings) -> int:
     tree, node = records_for(rules.num_actions)
-    cached = _cache_entry(tree["output"], word_dtype(rules)).itemsize << cache_bits
-    return (
-        trees * (tree.itemsize + (simulations + 1) * (node.itemsize + state_dtype(rules).itemsize)) + cached
-    )
+    nodes = (settings.simulations + 1) * (node.itemsize + state_dtype(rules).itemsize)
+    cached = _cache_entry(tree["output"], word_dtype(rules)).itemsize << settings.cache_bits
+    return trees * (tree.itemsize + nodes) + cached

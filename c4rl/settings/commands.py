@@ -24,9 +24,7 @@ class SolveSettings(SolverSettings):
     weak: bool = setting(False, "print only 1, 0 or -1 for a win, draw or loss")
     columns: bool = setting(False, "also print the score of every move, with x where it is illegal")
     verify: bool = setting(False, "report the lines whose own scores disagree with the solver")
-    fields: tuple[str, ...] = setting(
-        (), "what each field holds, such as [-,moves,score]; []: the file tells"
-    )
+    fields: tuple[str, ...] = setting((), "what each field holds, as in [-,moves,score]; []: the file tells")
     first_column: int | None = setting(None, "0 if the file's columns count from 0", low=0, high=1)
 
 
@@ -47,9 +45,7 @@ class SuiteSettings(Settings):
     out: str = setting("suite", "the folder for the files")
     size: int = setting(1000, "positions in each of the six sets", low=1, high=1_000_000)
     seed: int = setting(0, "decides the games; the built-in suite is 0", low=0, high=2**63 - 1)
-    nodes: float | None = setting(
-        None, "limit in solver nodes; null: none for classic 7x6, else 6e8", above=0
-    )
+    nodes: float | None = setting(None, "limit in solver nodes; null: none on classic 7x6, else 6e8", above=0)
     seconds: float | None = setting(None, "the same if that is null, at 10 million nodes a second", above=0)
     game: Rules | None = setting(None, "")
 
@@ -118,9 +114,7 @@ class ServeSettings(Settings):
     position: str = setting("", "what the page opens with: moves, a FEN, a drawn board or a solver link")
     host: str = setting("127.0.0.1", "the address to listen on; whoever can reach it can use the agents")
     port: int = setting(8000, "0: any free one", low=0, high=65535)
-    seconds: float = setting(
-        5.0, "time limit for each question, after which it is unknown", above=0, high=600
-    )
+    seconds: float = setting(5.0, "time for each question, after which it is unknown", above=0, high=600)
     table_mb: int = setting(128, "size of the solver's transposition table in MB", low=1)
     allow_code: bool = setting(False, "import a network class that a player file names")
     game: Rules | None = setting(None, "")

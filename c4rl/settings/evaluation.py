@@ -35,10 +35,7 @@ class EvaluateSettings(Settings):
     )
     games: int = setting(100, "matches: games for each pair, half from each seat", low=2, high=1_000_000)
     sprt: tuple[float, ...] = setting(
-        (),
-        "matches: stop once a lead in Elo of [this,that] is told apart, such as [0,20]",
-        low=-1000,
-        high=1000,
+        (), "matches: stop once two leads in Elo are told apart, such as [0,20]", low=-1000, high=1000
     )
     sprt_error: float = setting(0.05, "matches: that test's chance of each wrong answer", low=1e-9, high=0.49)
     opening_plies: int = setting(4, "matches: length of the openings; 0: the empty board", low=0, high=40)
@@ -60,9 +57,8 @@ class EvaluateSettings(Settings):
         if self.sprt and not (len(self.sprt) == 2 and self.sprt[0] < self.sprt[1]):
             raise UserError("sprt is two leads in Elo, the smaller first, as in 'sprt=[0,20]'")
         if self.games % 2:
-            raise UserError(
-                f"games must be even, as each opening is played from both seats; not {self.games}"
-            )
+            why = "each opening is played from both seats"
+            raise UserError(f"games must be even, as {why}; not {self.games}")
 
     @property
     def nodes_to_solve(self) -> float:

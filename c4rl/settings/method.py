@@ -29,12 +29,7 @@ MATCH_SEARCH = {
 # What a saved run or player means by leaving a setting out: it is older than the setting, and goes without.
 WITHOUT: dict[str, dict[str, Any]] = {
     "search": {"zugzwang": False, "forcing": 0, "focus": 0.0},
-    "selfplay": {
-        "finishing_share": 0.0,
-        "early_share": 1.0,
-        "branch_share": 0.0,
-        "forced_share": 1.0,
-    },
+    "selfplay": {"finishing_share": 0.0, "early_share": 1.0, "branch_share": 0.0, "forced_share": 1.0},
     "learner": {"reuse_counts": "moves", "row_rate": None, "move_value_weight": 0.0},
 }
 
@@ -81,7 +76,7 @@ class SearchSettings(Settings):
     zugzwang: bool = setting(True, "classic: a pairing of the empty cells proves a win", since=2)
     forcing: int = setting(
         4,
-        "classic: this many moves that each leave one safe reply may prove a win",
+        "classic: prove wins by up to this many moves that force the reply",
         low=0,
         high=MOST_FORCING,
         since=3,
@@ -97,9 +92,8 @@ class SearchSettings(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.algorithm not in BUILT_IN_RULES and not names_code(self.algorithm):
-            raise UserError(
-                f"search.algorithm is puct, gumbel or module:function, not {brief(self.algorithm)}"
-            )
+            given = brief(self.algorithm)
+            raise UserError(f"search.algorithm is puct, gumbel or module:function, not {given}")
         if self.options and self.algorithm in BUILT_IN_RULES:
             raise UserError(f"search.options is for your own rule, and {self.algorithm} takes none")
 
@@ -137,9 +131,7 @@ class SearchSettings(Settings):
 class SelfPlaySettings(Settings):
     section = "selfplay."
 
-    groups: int = setting(
-        2, "groups of games; each is searched as one batch, on one thread", low=1, high=1024
-    )
+    groups: int = setting(2, "groups of games, each searched as a batch on one thread", low=1, high=1024)
     games: int = setting(512, "games in a group", low=1, high=1_000_000)
     moves: int = setting(16, "moves that each game advances in an iteration", low=1, high=100_000)
     opening_plies: int = setting(24, "a game starts with up to this many random plies", low=0, high=10_000)
@@ -157,19 +149,13 @@ class SelfPlaySettings(Settings):
         0.15, "share of games that start at a win in one, which sound play avoids", low=0, high=1, since=2
     )
     early_share: float = setting(
-        0.375,
-        "a run begins with this share of search.simulations, and rises to all",
-        above=0,
-        high=1,
-        since=3,
+        0.375, "a run begins with this share of search.simulations", above=0, high=1, since=3
     )
     branch_share: float = setting(
         0.5, "share of games that start at an earlier game's second-best move", low=0, high=1, since=3
     )
     branch_surprise: float = setting(0.3, "at a position whose value search changed by this", low=0, since=3)
-    forced_share: float = setting(
-        0.1, "share of positions with no choice that are samples", low=0, high=1, since=3
-    )
+    forced_share: float = setting(0.1, "share of forced positions that are samples", low=0, high=1, since=3)
     name: str | None = setting(None, "your own subclass of c4rl.SelfPlay, as module:Class", since=2)
     options: dict[str, Any] = setting(dict, "further settings, for that class", since=2)
 
@@ -181,9 +167,7 @@ class LearnerSettings(Settings):
     batch_size: int = setting(2048, "positions in a gradient step, for each process", low=2, high=1_000_000)
     reuse: float = setting(2.0, "how often a position is trained on, on average", above=0, high=1000)
     reuse_counts: Literal["samples", "moves"] = setting(
-        "samples",
-        "the positions that reuse counts: those kept in the replay, or all that are played",
-        since=3,
+        "samples", "what reuse counts: the positions kept in the replay, or all that are played", since=3
     )
     optimizer: Literal["adamw", "sgd"] = setting("adamw", "AdamW, or SGD with momentum 0.9")
     learning_rate: float = setting(4e-3, "the peak rate", above=0)
@@ -192,10 +176,7 @@ class LearnerSettings(Settings):
     )
     weight_decay: float = setting(0.05, "adamw: decoupled weight decay", low=0)
     row_rate: float | None = setting(
-        2.0,
-        "lines, adamw: embeddings learn row by row, at this multiple of the rate; null: as the rest",
-        above=0,
-        since=3,
+        2.0, "lines, adamw: embeddings learn by row at this times the rate; null: as others", above=0, since=3
     )
     l2_penalty: float = setting(1e-4, "sgd: weight of the L2 penalty", low=0)
     value_loss: Literal["cross_entropy", "squared"] = setting("cross_entropy", "the loss on the value")

@@ -26,9 +26,8 @@ class Rules(Settings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.bits > 128:
-            raise UserError(
-                f"a {self.width}x{self.height} board is too large: width * (height + 1) must be at most 128"
-            )
+            limit = "width * (height + 1) must be at most 128"
+            raise UserError(f"a {self.width}x{self.height} board is too large: {limit}")
         if self.variant == "pop10" and (self.width, self.height, self.connect) != (7, 6, 4):
             raise UserError("pop10 is played on 7x6 with connect=4 only; leave the board settings out")
         if self.variant != "classic":
@@ -77,6 +76,5 @@ class Rules(Settings):
 def check_rules(rules: object) -> None:
     """Refuse anything but `Rules` or None."""
     if rules is not None and not isinstance(rules, Rules):
-        raise UserError(
-            f'rules must be a Rules, as in Rules(8, 7) or Rules(variant="popout"), not {brief(rules)}'
-        )
+        examples = 'Rules(8, 7) or Rules(variant="popout")'
+        raise UserError(f"rules must be a Rules, as in {examples}, not {brief(rules)}")

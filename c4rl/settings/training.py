@@ -64,15 +64,11 @@ class TrainSettings(Settings):
         for key, name in (("selfplay.name", self.selfplay.name), ("learner.replay", self.learner.replay)):
             if self.data and name:
                 raise UserError(f"with data there is no self-play and no replay; leave out {key}")
-        for part, name in (
-            (self.selfplay, self.selfplay.name),
-            (self.learner, self.learner.name or self.learner.replay),
-        ):
+        play, learn = self.selfplay, self.learner
+        for part, name in ((play, play.name), (learn, learn.name or learn.replay)):
             if part.options and not name:
                 raise UserError(f"{part.section}options is for your own class; name it in {part.section}name")
-        for name in filter(
-            None, (self.selfplay.name, self.learner.name, self.learner.replay, *self.callbacks)
-        ):
+        for name in filter(None, (play.name, learn.name, learn.replay, *self.callbacks)):
             if not names_code(name):
                 raise UserError(f"name your own class as module:Class or file.py:Class, not {brief(name)}")
 
@@ -91,9 +87,8 @@ class TrainSettings(Settings):
             raise UserError("this run did not count its processor time; use minutes or iterations")
         costs = (totals["seconds"] / 60, totals["iterations"], (totals.get("cpu_seconds") or 0) / 60)
         budgets = (getattr(self, name) for name in BUDGETS)
-        return float(
-            min(1, max(cost / budget for cost, budget in zip(costs, budgets, strict=True) if budget))
-        )
+        shares = [cost / budget for cost, budget in zip(costs, budgets, strict=True) if budget]
+        return float(min(1, max(shares)))
 
     def continuing(self, saved: "TrainSettings") -> "TrainSettings":
         """The saved settings, changed by the arguments that these were built with."""
@@ -111,9 +106,8 @@ class TrainSettings(Settings):
             saved["search"] = self.search.updated({"algorithm": search["algorithm"]}).given()
         settings = self.from_dict(merged(saved, given))
         for name in sorted(settings.code() - _code_in(given)) if will_run and not settings.allow_code else ():
-            raise UserError(
-                f"{self.run_dir} needs the code of {name}; if you trust that, add allow_code=true"
-            )
+            fix = "if you trust that, add allow_code=true"
+            raise UserError(f"{self.run_dir} needs the code of {name}; {fix}")
         return settings
 
 

@@ -74,8 +74,7 @@ def search(
         return STOPPED
     game = _game(worker)
     theirs, empty = occupied ^ mine, game.board & ~occupied
-    ply: int = popcount(occupied)
-    left: int = popcount(empty)
+    ply, left = popcount(occupied), popcount(empty)
     their_threats = bitboard.threats(game, theirs, empty)
     drops = safe_drops(bitboard.landing_cells(game, occupied), their_threats)
     if drops == 0:
@@ -169,7 +168,7 @@ def _list_moves(
         made = bitboard.threats(game, mine | drop, empty ^ drop)
         landing = bitboard.landing_cells(game, occupied | drop)
         if safe_drops(landing, made) == 0:
-            return (left - 1) // 2  # type: ignore[no-any-return]
+            return (left - 1) // 2
         if made != 0 or left & 1 == 1:
             bound = -pairing_bound(game, theirs, mine | drop, made)
             if bound >= beta:

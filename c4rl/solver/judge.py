@@ -4,8 +4,7 @@ import copy
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any, Literal, Self
@@ -13,12 +12,14 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from c4rl.compiled import Array
+from c4rl.errors import Counts
 from c4rl.game import Position, Rules
 from c4rl.settings.commands import SolverSettings
 from c4rl.settings.evaluation import NODES_A_SECOND
 from c4rl.solver.prover import DepthProver
 from c4rl.solver.scores import UNPROVEN, to_row
 from c4rl.solver.solver import Solver
+from c4rl.system.stopping import pool_until
 
 Questions = Literal["solve_many", "analyze_many"]
 _QUESTION_NODES = {"classic": 20_000, "popout": 100_000, "pop10": 100_000}  # the time outside the solver
@@ -54,9 +55,7 @@ class Judge:
         """Seconds, by which a caller limits its work."""
         return math.inf if self._stop and self._stop.is_set() else time.monotonic()
 
-    def scores(
-        self, positions: Sequence[Position], on_progress: Callable[[int, int], None] | None = None
-    ) -> Array:
+    def scores(self, positions: Sequence[Position], on_progress: Counts | None = None) -> Array:
         """Every action's score in every position. `on_progress` hears how many are done, of how many."""
         scores = np.empty((len(positions), self.rules.num_actions), np.int16)
         for index, answer in enumerate(self._ask("analyze_many", positions)):
@@ -99,14 +98,10 @@ class RepeatableJudge(Judge):
         if len(positions) == 1 or not self._lanes:
             yield from super()._ask(method, positions)
             return
-        stop = threading.Event()
-        with ThreadPoolExecutor(self._threads) as pool:
-            try:
-                for first in range(0, len(positions), _LANES * _LANE_BATCH):
-                    batch = positions[first : first + _LANES * _LANE_BATCH]
-                    size = math.ceil(len(batch) / _LANES)
-                    parts = [batch[lane * size :][:size] for lane in range(_LANES)]
-                    work = map(partial(getattr(Solver, method), stop=stop), self._lanes, parts)
-                    yield from chain.from_iterable(pool.map(list, work))  # each runs as it is listed
-            finally:
-                stop.set()
+        with pool_until(stop := threading.Event(), self._threads) as pool:
+            for first in range(0, len(positions), _LANES * _LANE_BATCH):
+                batch = positions[first : first + _LANES * _LANE_BATCH]
+                size = math.ceil(len(batch) / _LANES)
+                parts = [batch[lane * size :][:size] for lane in range(_LANES)]
+                work = map(partial(getattr(Solver, method), stop=stop), self._lanes, parts)
+                yield from chain.from_iterable(pool.map(list, work))  # each runs as it is listed

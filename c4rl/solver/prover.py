@@ -46,12 +46,10 @@ class DepthProver:
 
     def analyze(self, position: Position) -> list[Score | None]:
         """The mover's score after each action, or None where it is illegal."""
-        score, legal = partial(self._score, self._table()), position.legal_actions()
+        score, mover, legal = partial(self._score, self._table()), position.to_move, position.legal_actions()
 
         def work(stop: Array) -> dict[int, Score]:
-            return {
-                each: score(position.play(each), position.to_move, self.depth - 1, stop) for each in legal
-            }
+            return {each: score(position.play(each), mover, self.depth - 1, stop) for each in legal}
 
         return list(map(run_stoppably(work, self.seconds).get, range(self.rules.num_actions)))
 

@@ -2,7 +2,6 @@
 
 import queue
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum
@@ -20,7 +19,7 @@ from c4rl.solver.alphabeta import BUSY_SLOTS, STOPPED, new_worker, search
 from c4rl.solver.book import NO_BOOK, load_book
 from c4rl.solver.table import new_table
 from c4rl.system.machine import total_memory
-from c4rl.system.stopping import Stop
+from c4rl.system.stopping import Stop, pool_until
 
 _QUICK_NODES = 100_000  # about 10 ms: a search this short is not worth a thread
 _GLANCE_NODES = 1000  # for each search that is begun past the limit
@@ -79,10 +78,8 @@ class Solver:
     ) -> None:
         check_rules(rules)
         self.rules = rules or Rules()
-        if self.rules.variant != "classic":
-            raise UserError(
-                f"the exact solver is for classic rules; {self.rules.variant} has only the prover"
-            )
+        if (variant := self.rules.variant) != "classic":
+            raise UserError(f"the exact solver is for classic rules; {variant} has only the prover")
         if not isinstance(threads, int) or not 1 <= threads <= 1024:
             raise UserError(f"threads must be a whole number from 1 to 1024, not {brief(threads)}")
         if not isinstance(table_mb, int) or not 1 <= table_mb <= total_memory() >> 20:
@@ -139,13 +136,9 @@ class Solver:
 
         if self.threads == 1 or len(positions) <= 1:
             yield from map(work, positions)
-            return
-        pool = ThreadPoolExecutor(self.threads)
-        try:
-            yield from pool.map(work, positions)
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+        else:
+            with pool_until(cancelled, self.threads) as pool:
+                yield from pool.map(work, positions)
 
     def _analyze(self, position: Position, task: _Task) -> list[Score | None]:
         scores: list[Score | None] = [None] * self.rules.width

@@ -1,11 +1,13 @@
-"""The layout of a run folder."""
+"""The layout of a run folder, and the lock that keeps it for one trainer at a time."""
 
 import os
 import re
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import yaml
+from filelock import FileLock, SoftFileLease, Timeout
 
 from c4rl.errors import UserError, argument, first_line
 from c4rl.settings.method import WITHOUT
@@ -15,6 +17,7 @@ from c4rl.system.stored import check_format
 
 RUN_FORMAT = 3
 _LITTER = {".lock", ".lease", ".DS_Store"}
+_LEASE_SECONDS = 30.0
 
 
 class _Loader(yaml.SafeLoader):
@@ -43,11 +46,6 @@ class RunFolder:
     @property
     def has_checkpoint(self) -> bool:
         return bool(numbered(self.checkpoints, ".pt"))
-
-    def snapshots_before(self, iteration: int) -> list[Path]:
-        """Oldest first."""
-        snapshots = numbered(self.snapshots, ".safetensors")
-        return [path for number, path in snapshots.items() if number < iteration]
 
     def saved_settings(self) -> TrainSettings | None:
         """None if the folder is free for a new run. Refuses one that holds anything but a run."""
@@ -80,6 +78,21 @@ class RunFolder:
         """The provenance is for people to read. The checkpoint has the copy that counts."""
         values = {"c4rl_run_format": RUN_FORMAT, "c4rl_provenance": provenance, **settings.to_dict()}
         write_file(self.config, yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True))
+
+    def claim(self) -> AbstractContextManager[object]:
+        """A lock, which ends with its process. On a disk that has none, a lease, which its process renews."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            try:
+                return FileLock(self.lock, fallback_to_soft=False).acquire(blocking=False)
+            except Timeout:  # an OSError too
+                raise
+            except OSError:  # wait long enough to see whether the lease is still renewed
+                lease = SoftFileLease(self.lock.with_name(".lease"), lease_duration=_LEASE_SECONDS)
+                return lease.acquire(timeout=1.5 * _LEASE_SECONDS)
+        except Timeout as held:
+            fix = "stop it, or use a new run_dir"
+            raise UserError(f"another trainer is using {held.lock_file}; {fix}") from None
 
     def _is_empty(self) -> bool:
         return all(entry.name in _LITTER or entry.suffix == PARTIAL for entry in self.path.iterdir())

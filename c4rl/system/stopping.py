@@ -3,8 +3,9 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from typing import TypeVar
 
 import numpy as np
@@ -28,6 +29,17 @@ class Stop(threading.Event):
     def is_set(self) -> bool:
         is_late = time.monotonic() >= self._deadline
         return super().is_set() or is_late or any(other.is_set() for other in self._others)
+
+
+@contextmanager
+def pool_until(stop: threading.Event, threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads whose work heeds `stop`, which is set on leaving: after Ctrl-C, some of it is still running."""
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield pool
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def run_stoppably(

@@ -98,20 +98,16 @@ class Desk:
     def cover(self, query: Query) -> Json:
         """The cover of the player who has just moved, and the moves that would give one to the other."""
         cover, rules = explain(query.position), self.roster.rules
-        moves = [
-            {"move": format_action(action, rules), "result": each.result}
-            for action, each in covering_moves(query.position).items()
-        ]
+        after = covering_moves(query.position)
+        moves = [{"move": format_action(move, rules), "result": each.result} for move, each in after.items()]
         return {"cover": cover and cover.as_dict(), "moves": moves}
 
     def review(self, query: Query) -> Json:
         """`results` has 1, 0 or -1 for the first player in each position, or null where it is unknown."""
         seconds = self.settings.seconds
         known = judge_lines([query.line], self._judge_for(query, seconds), seconds)
-        results = [
-            None if known.get(each, UNPROVEN) == UNPROVEN else known[each] * (-1 if each.to_move else 1)
-            for each in query.line
-        ]
+        for_red = {each: found * (-1) ** each.to_move for each, found in known.items() if found != UNPROVEN}
+        results = [*map(for_red.get, query.line)]
         return {"results": results, "slips": asdict(review_line(query.line, known))["slips"]}
 
     def values(self, query: Query) -> Json:

@@ -32,13 +32,12 @@ def read_line(position: str, moves: str, rules: Rules) -> list[Position]:
 def describe_game(line: list[Position]) -> Json:
     """`next` has the position after each legal move, so that the page can show one without asking."""
     last, rules = line[-1], line[-1].rules
+    following = {format_action(each, rules): last.play(each) for each in last.legal_actions()}
     return {
         "start": line[0].fen if line[0] != Position(rules) else "",
         "moves": [_describe_move(before, after.history[-1]) for before, after in pairwise(line)],
         "position": _describe_position(last),
-        "next": {
-            format_action(each, rules): _describe_position(last.play(each)) for each in last.legal_actions()
-        },
+        "next": {move: _describe_position(position) for move, position in following.items()},
     }
 
 

@@ -5,8 +5,7 @@
     grid, rule                  cells and lines; what every rule has
     pairs, inverses, befores    the nine rules
     odd_threats                 what gives red control
-    combining                   which rules can be used together
-    catalogue, selection        every rule that fits a board; choosing those that stop every line
+    catalogue, selection        every rule that fits a board; choosing compatible ones that stop every line
     cover, wording              `explain` and `covering_moves`; a cover in words
     plan                        playing by a cover
 """

@@ -8,13 +8,12 @@ import numpy as np
 from c4rl.compiled.words import HALVES, Wide
 from c4rl.game import Position, Rules
 from c4rl.zugzwang.befores import afterevens, befores, specialbefores
-from c4rl.zugzwang.combining import FOOTPRINT
 from c4rl.zugzwang.grid import Cell, Grid, grid_of
 from c4rl.zugzwang.inverses import baseclaims, highinverses, lowinverses
 from c4rl.zugzwang.odd_threats import odd_threats, threat_combinations
 from c4rl.zugzwang.pairs import baseinverses, claimevens, verticals
 from c4rl.zugzwang.rule import HAS_THREAT, Rule
-from c4rl.zugzwang.selection import GAVE_UP, GOALS, NEEDS, NO_COVER, Workspace, select
+from c4rl.zugzwang.selection import FOOTPRINT, GAVE_UP, GOALS, NEEDS, NO_COVER, Workspace, select
 
 Kind = Callable[[Grid], Iterator[Rule]]  # lists every use of a rule that could be worth making on a board
 

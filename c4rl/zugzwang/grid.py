@@ -60,10 +60,8 @@ class Grid:
         self.cells = tuple(Cell(c + 1, r + 1) for c in range(self.width) for r in range(self.height))
         self.lines = [tuple(Cell(c + 1, r + 1) for c, r in line) for line in winning_lines(rules)]
         self._bit = {cell: 1 << (cell.column - 1) * (self.height + 1) + cell.row - 1 for cell in self.cells}
-        self._through = {
-            cell: sum(1 << index for index, line in enumerate(self.lines) if cell in line)
-            for cell in self.cells
-        }
+        numbered = [*enumerate(self.lines)]
+        self._through = {cell: sum(1 << i for i, line in numbered if cell in line) for cell in self.cells}
 
     def bits(self, cells: Iterable[Cell]) -> int:
         """As a bitboard."""

@@ -38,9 +38,8 @@ class Plan:
             pending += [rule for answer in due for rule in answer.leaves if _is_untouched(rule, position)]
             return {due[0].reply.column - 1: self._after(position, due[0].reply, pending)}
         forbidden = {cell for rule in pending for cell in rule.forbidden}
-        spare = [
-            cell for each in position.legal_actions() if (cell := _landing(position, each)) not in forbidden
-        ]
+        playable = (_landing(position, each) for each in position.legal_actions())
+        spare = [cell for cell in playable if cell not in forbidden]
         spare = [cell for cell in spare if cell in self.first_choices] or spare
         return {cell.column - 1: self._after(position, cell, pending) for cell in spare}
 

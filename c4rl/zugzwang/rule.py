@@ -35,7 +35,7 @@ class Rule:
     unplayable: Cells = ()  # and these must not
     own_lines: tuple[Cells, ...] = ()  # these must hold the controller's discs, but for the reserved cells
 
-    # What `combining` and `selection` need to know:
+    # What `selection` needs to know:
     claims: Cells = ()  # the lower cells of its Claimevens, which the controller must leave to the opponent
     inverse: Cells = ()  # the lowest cell in each column of an inverse, which it must leave too
     shareable: Cells = ()  # the lower cells of those vertical pairs that another rule may use as well

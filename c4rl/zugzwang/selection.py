@@ -8,15 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from c4rl.compiled import Array, inline, kernel
+from c4rl.compiled import Array, Record, inline, kernel
 from c4rl.compiled.bits import each_of, lowest_index, wide
 from c4rl.compiled.words import Wide, like
-from c4rl.zugzwang.combining import compatible
 
 GOALS = 2  # the first problems; the lines come after these
 NO_COVER, GAVE_UP = -1, -2
 
 NEEDS = np.dtype([("empty", "i8"), ("filled", "i8"), ("own", "i8")])
+FOOTPRINT = np.dtype(
+    [
+        ("reserved", "i8"),
+        ("shareable", "i8"),  # as in `Rule`
+        ("claims", "i8"),
+        ("inverse_columns", "i8"),  # all the cells of an inverse's two columns
+        ("under_inverse", "i8"),  # those of them up to its lowest cells
+        ("is_threat", "?"),
+    ],
+    align=True,
+)
 
 
 class Workspace(NamedTuple):
@@ -79,8 +89,24 @@ def _hardest_problem(solves: Array, candidates: Array, tally: Array, problems: i
     for rule in candidates:
         for problem in each_of(wide(solves[rule]) & problems):
             tally[problem] += 1
-    hardest: int = lowest_index(problems)
+    hardest = lowest_index(problems)
     for problem in each_of(problems):
         if tally[problem] < tally[hardest]:
             hardest = problem
     return like(problems, 1) << hardest
+
+
+@inline
+def compatible(a: Record, b: Record) -> bool:
+    """Whether the controller can keep to two rules at once, by Allis's four conditions."""
+    shared_cells = a.reserved & b.reserved
+    # An inverse forbids the controller one cell in each column. A Claimeven below it would leave the other
+    # column's cell as the only move. So would a second inverse that has just one of its columns.
+    if a.claims & b.under_inverse or b.claims & a.under_inverse:
+        return False
+    if a.inverse_columns & b.inverse_columns:
+        return bool(a.inverse_columns == b.inverse_columns and not shared_cells)
+    if a.is_threat and b.is_threat:
+        return False
+    same_pairs = a.shareable & b.shareable  # both answer the lower cell with the upper
+    return bool(shared_cells == same_pairs | same_pairs << 1)

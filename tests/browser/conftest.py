@@ -7,9 +7,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from browser.tab import Tab
 from c4rl.settings.commands import ServeSettings
+from c4rl.web.app import listen, serving
 from c4rl.web.desk import Desk
 from c4rl.web.roster import Roster
-from c4rl.web.server import listen, serving
 
 NEVER_MS = 60_000  # after which a test has hung
 FLAGS = [

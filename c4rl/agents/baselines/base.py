@@ -1,6 +1,5 @@
 """What the baselines share, and the simplest of them: `random`."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Self
@@ -18,7 +17,7 @@ from c4rl.game.moves import legal_actions
 from c4rl.game.state import load
 from c4rl.settings.rules import check_rules
 from c4rl.system.machine import usable_cores
-from c4rl.system.stopping import Stop
+from c4rl.system.stopping import Stop, pool_until
 
 
 class Baseline(BuiltInAgent):
@@ -62,11 +61,8 @@ class Baseline(BuiltInAgent):
         move = partial(self.move, question=replace(question, stop=stop))
         if len(seeds) == 1 or not self.gains_from_threads:
             return np.fromiter(map(move, *work), np.int64)
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            try:
-                return np.fromiter(pool.map(move, *work), np.int64)
-            finally:  # after Ctrl-C, searches are still running
-                stop.set()
+        with pool_until(stop, usable_cores()) as pool:
+            return np.fromiter(pool.map(move, *work), np.int64)
 
     def _checked(self, budget: Budget) -> Budget:
         if budget.count == 0:

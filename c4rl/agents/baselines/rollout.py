@@ -45,9 +45,8 @@ class RolloutAgent(Baseline):
         if question.on_progress:
             means = {int(child["action"]): float(child["total"] / child["visits"]) for child in children}
             values = [*map(means.get, range(game.actions))]
-            question.on_progress(
-                Thought(action, value, prior, visits.tolist(), [action], done, values, position)
-            )
+            thought = Thought(action, value, prior, visits.tolist(), [action], done, values, position)
+            question.on_progress(thought)
         return action
 
 

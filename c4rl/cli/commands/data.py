@@ -1,14 +1,13 @@
 """`c4rl data`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from c4rl import __version__
 from c4rl.agents import load_agent
-from c4rl.cli.progress import ProgressBar
-from c4rl.errors import UserError
+from c4rl.cli.display import ProgressBar
+from c4rl.errors import Progress, UserError
 from c4rl.formats.data import DATA_FILE, Data, write_data
 from c4rl.game import Rules
 from c4rl.game.games import Games
@@ -41,7 +40,7 @@ def run(settings: DataSettings) -> None:
         print(f"{unknown:,} of them have a score that is unknown, which is written as {UNPROVEN}.")
 
 
-def _labelled(games: Games, settings: DataSettings, show: Callable[[str, int, int], None]) -> Games:
+def _labelled(games: Games, settings: DataSettings, show: Progress) -> Games:
     """Each distinct position is solved once, from the end of the game back, to fill the solver's table."""
     judge = RepeatableJudge(games.rules, settings.solve_nodes, threads=settings.threads or usable_cores())
     states, inverse = np.unique(games.states, return_inverse=True)

@@ -51,9 +51,8 @@ class _Session:
 
     def play_game(self, seat: int) -> bool:
         """One game. Returns whether the player wants another."""
-        self.console.print(
-            f"\nYou are {PLAYERS[seat]} against {self.agent.name}, at {self.rules}.\n{self._help()}"
-        )
+        self.console.print(f"\nYou are {PLAYERS[seat]} against {self.agent.name}, at {self.rules}.")
+        self.console.print(self._help())
         self.agent.new_game()
         position = self.start
         while True:
@@ -70,12 +69,9 @@ class _Session:
             position = self._undo(position, seat)
 
     def _help(self) -> str:
-        pops = {
-            "classic": "",
-            "popout": ", p4 to pop column 4, t to take a draw on a full board",
-            "pop10": ", p4 to pop column 4",
-        }
-        return f"Type a column (1 to {self.rules.width}){pops[self.rules.variant]}, or hint, undo or quit."
+        pop = "" if self.rules.variant == "classic" else ", p4 to pop column 4"
+        draw = ", t to take a draw on a full board" if self.rules.variant == "popout" else ""
+        return f"Type a column (1 to {self.rules.width}){pop}{draw}, or hint, undo or quit."
 
     def _agent_turn(self, position: Position) -> Position:
         action = move_at(self.strength, self.agent, position, self.rng)
@@ -135,14 +131,12 @@ class _Session:
             self.console.print(line)
         if lost and review.slips and review.slips[-1].player == seat:
             before = replay(game, self.start)[review.slips[-1].ply - 1 - self.start.ply]
-            self.console.print(
-                f"\nThe game was lost here, at move {before.ply + 1}:", board_text(before), sep="\n"
-            )
+            self.console.print(f"\nThe game was lost here, at move {before.ply + 1}:")
+            self.console.print(board_text(before))
             self.console.print(f"Better was {hint_for(before, self.judge, self.agent)}.")
         elif lost and not review.judged_from:
-            self.console.print(
-                "From your seat the game was lost from the start, and your opponent never slipped."
-            )
+            text = "From your seat the game was lost from the start, and your opponent never slipped."
+            self.console.print(text)
         elif lost and self.rules.variant != "classic":
             self._show_last_chance(game, seat)
 

@@ -8,9 +8,9 @@ from contextlib import ExitStack, suppress
 from c4rl.cli.pasteable import c4rl_command
 from c4rl.errors import logger
 from c4rl.settings.commands import ServeSettings
+from c4rl.web.app import listen, serving
 from c4rl.web.desk import Desk
 from c4rl.web.roster import Roster
-from c4rl.web.server import listen, serving
 
 
 def run(settings: ServeSettings) -> None:

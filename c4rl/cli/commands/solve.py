@@ -27,9 +27,8 @@ def run(settings: SolveSettings) -> int:
         fields, first_column = settings.fields, settings.first_column
         for batch in read_positions(stream, settings.game, fields=fields, first_column=first_column):
             entries = [entry for entry in batch if isinstance(entry, Entry)]
-            answers = (
-                _answers(judge_of(entries[0].position.rules), entries, settings) if entries else iter([])
-            )
+            judge = judge_of(entries[0].position.rules) if entries else None
+            answers = _answers(judge, entries, settings) if judge else iter([])
             for entry in batch:
                 if isinstance(entry, BadLine):
                     problem: str | None = entry.problem

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 from c4rl.cli import INTERRUPTED
+from c4rl.cli.display import ProgressBar, clock
 from c4rl.cli.pasteable import c4rl_command, path_setting, tensorboard_command, train_command
-from c4rl.cli.progress import ProgressBar, clock
 from c4rl.reports.tables import percent
 from c4rl.runs.callbacks import Callback, LiveRun
 from c4rl.runs.session import train
@@ -73,10 +73,8 @@ def _summary(run: Run) -> str:
 
 def _pace(run: Run) -> str:
     if run.settings.data:
-        losses = [(tag.partition("/"), loss) for tag, loss in run.figures.items()]
-        return "validation " + ", ".join(
-            f"{name} {loss:.3f}" for (kind, _, name), loss in losses if kind == "validation"
-        )
+        names = [tag.removeprefix("validation/") for tag in run.figures if tag.startswith("validation/")]
+        return "validation " + ", ".join(f"{name} {run.figures[f'validation/{name}']:.3f}" for name in names)
     return f"{run.totals.games:,} games | {run.figures['speed/simulations_per_second'] / 1000:,.0f}k sims/s"
 
 

@@ -53,10 +53,8 @@ class CommandLine:
     def _override(self, word: str) -> str:
         """A setting as it was typed, in Hydra's grammar."""
         if "=" not in word and not word.startswith("~"):
-            self._refuse(
-                f"cannot read {brief(word)}: settings are written key=value, with quotes around spaces, "
-                "as in 'out=my folder'"
-            )
+            fix = "settings are written key=value, with quotes around spaces, as in 'out=my folder'"
+            self._refuse(f"cannot read {brief(word)}: {fix}")
         key, value, leaves = key_of(word), word.partition("=")[2], self._types
         sections = {name.rpartition(".")[0] for name in leaves if "." in name}
         if any(f"{key}.".startswith(f"{name}.") for name in leaves if leaves[name] == dict[str, Any]):

@@ -89,9 +89,8 @@ def explaining() -> Iterator[None]:
     try:
         yield
     except OverrideParseException as error:
-        raise UserError(
-            f"cannot read {brief(error.override)}; a list is written 'key=[a,b]', and text key=\"'a b'\""
-        ) from None
+        fix = "a list is written 'key=[a,b]', and text key=\"'a b'\""
+        raise UserError(f"cannot read {brief(error.override)}; {fix}") from None
     except (HydraException, OmegaConfBaseException, yaml.YAMLError) as error:
         raise UserError(_explanation(error)) from None
     except ValueError as error:

@@ -12,7 +12,7 @@ from c4rl.errors import UserError
 from c4rl.game.bitboard import KernelRules, game_of
 from c4rl.game.state import State, load
 from c4rl.networks.lines.features import Features, layout_of, list_features
-from c4rl.networks.outputs import output_record, output_size, row_size
+from c4rl.networks.outputs import Weights, output_record, output_size, row_size
 from c4rl.settings import NetworkSettings, Rules
 
 
@@ -41,9 +41,8 @@ _NO_EXACT, _NO_ROUNDED = (Tables(np.zeros((0, 0), each), np.zeros((0, 0, 0), eac
 def _lines(layout: Features, exact: Tables, rounded: Tables, head: Array, own_value: int = 0) -> Lines:
     work = padded(np.zeros((3, len(head) - 1)))
     rows, units = np.zeros(layout.most, np.int32), np.zeros(work.shape[1], np.uint16)
-    return Lines(
-        layout, exact, rounded, head, own_value, np.zeros(head.shape[1], np.float32), rows, units, work
-    )
+    output = np.zeros(head.shape[1], np.float32)
+    return Lines(layout, exact, rounded, head, own_value, output, rows, units, work)
 
 
 NO_LINES = _lines(layout_of(Rules()), _NO_EXACT, _NO_ROUNDED, np.zeros((1, 0), np.float32))  # has no outputs
@@ -60,7 +59,7 @@ class CompiledLines:
         self,
         rules: Rules,
         settings: NetworkSettings,
-        weights: dict[str, Array],
+        weights: Weights,
         rounded: bool = False,
         layout: Features | None = None,
         record: np.dtype | None = None,

@@ -78,9 +78,8 @@ class _Passes(torch.autograd.Function):
         rows, counts, table_shape, layers, units, head = context.saved
         flowing, found, width = layers[-1], list[Array](), len(units)
         by_unit = np.empty((2, width, _CHUNK), np.float32)
-        chunk = Chunk(
-            aligned_zeros((_CHUNK, width)), by_unit[0], by_unit[1], np.empty(width, np.int64), units
-        )
+        inputs, users = aligned_zeros((_CHUNK, width)), np.empty(width, np.int64)
+        chunk = Chunk(inputs, by_unit[0], by_unit[1], users, units)
         table, head_sums = torch.zeros(table_shape), aligned_zeros(head.shape)
         _read_back(head, head_sums, layers[-2], _array(gradients[0]), flowing, units)
         for index, block in reversed([*enumerate(context.blocks)]):
@@ -158,11 +157,8 @@ def _forward(
         before, middle, strips = hidden[i], inner[i], range(0, hidden.shape[1], STRIP)
         count = list_positives(before, units)
         for start in strips:
-            put(
-                middle,
-                start,
-                add_weighted(strip(block.first_bias, start), first_by_input, start, units, count, before),
-            )
+            bias = strip(block.first_bias, start)
+            put(middle, start, add_weighted(bias, first_by_input, start, units, count, before))
         count = list_positives(middle, units)
         for start in strips:
             residual = strip(before, start) + strip(block.second_bias, start)

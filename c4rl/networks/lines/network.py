@@ -50,18 +50,16 @@ class LineNetwork(Network):
     def forward(self, inputs: Tensor) -> Outputs:
         is_usual = inputs.is_cpu and (inputs.dtype, self.embeddings.dtype) == (torch.int32, torch.float32)
         if is_usual and not why_not_compiled(self):
-            blocks = list[Tensor](self.layers.parameters())
-            head, bias = (
-                torch.cat([getattr(each, part) for each in self._readouts()]) for part in ("weight", "bias")
-            )
+            blocks, readouts = list[Tensor](self.layers.parameters()), self._readouts()
+            head = torch.cat([each.weight for each in readouts])
+            bias = torch.cat([each.bias for each in readouts])
             outputs = learning.forward(inputs, self.embeddings, blocks, head, bias)
-            return self._named(torch.split(outputs, [each.out_features for each in self._readouts()], dim=1))
+            return self._named(torch.split(outputs, [each.out_features for each in readouts], dim=1))
         present = inputs != 0
         counts = present.sum(dim=1, dtype=inputs.dtype)
         starts = counts.cumsum(dim=0, dtype=inputs.dtype) - counts
-        return self.from_sums(
-            nn.functional.embedding_bag(inputs[present], self.embeddings, starts, mode="sum")
-        )
+        sums = nn.functional.embedding_bag(inputs[present], self.embeddings, starts, mode="sum")
+        return self.from_sums(sums)
 
     def from_sums(self, hidden: Tensor) -> Outputs:
         """The rest of the forward pass, given the summed embeddings."""

@@ -36,12 +36,11 @@ def pairings_of(network: Network) -> Pairings:
     if not isinstance(network, LineNetwork) or why_not_compiled(network):
         return []
     units, actions = np.arange(network.embeddings.shape[1])[::-1].copy(), mirrored_actions(network.rules)
+    outputs = np.append(actions, len(actions))  # the value is last
     return [
         (network.embeddings, mirrored_features(network.rules, network.layout.own)),
         *((each, units) for each in network.layers.parameters()),
-        *(
-            (each, np.append(actions, len(actions))) for each in network.head.parameters()
-        ),  # the value is last
+        *((each, outputs) for each in network.head.parameters()),
     ]
 
 
