@@ -115,6 +115,20 @@ def test_every_form_of_import_ties_a_kernel_to_its_helper(tmp_path, monkeypatch,
     assert digest("first", 1) == digest("copy", 1) != digest("edited", 2)
 
 
+def test_editing_how_positions_are_read_does_not_recompile_the_search(monkeypatch):
+    package, source = Path(c4rl.__file__).parent, cache._source
+
+    def digest_after_editing(name):
+        def edited(path):
+            return (b"", source(path)[1]) if path == package / name else source(path)
+
+        monkeypatch.setattr(cache, "_source", edited)
+        return cache.source_digest(package / "search/mcts.py")
+
+    before = digest_after_editing("nothing.py")
+    assert digest_after_editing("game/parsing.py") == before != digest_after_editing("game/moves.py")
+
+
 def test_modules_of_one_name_have_folders_of_their_own():
     bases = list(Path(c4rl.__file__).parent.rglob("base.py"))
     assert len({cache._folder_for(each).name.rpartition("-")[0] for each in bases}) == len(bases) > 1

@@ -17,7 +17,7 @@ from c4rl.cli.commands import train
 from c4rl.cli.config import single_run
 from c4rl.cli.config.arguments import CommandLine
 from c4rl.cli.config.composing import explaining
-from c4rl.cli.config.sweep import Job
+from c4rl.cli.config.sweep_job import Job
 from c4rl.errors import shell_word
 from c4rl.runs.signals import stop_on_signals
 from c4rl.system.folders import user_path

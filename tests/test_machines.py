@@ -126,10 +126,10 @@ def test_a_listed_gpu_that_does_not_work_is_not_passed_over_in_silence(monkeypat
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 100)
     monkeypatch.setenv("LOCAL_RANK", "99")
     alone = world.World(devices.CPU)
-    assert alone.on("auto").device == devices.CPU
+    assert devices.choose_device("auto", alone.share) == devices.CPU
     assert "Training on the CPU: torch cannot run on GPU 99" in caplog.text
     with pytest.raises(UserError, match=r"cannot run on GPU 99.*device=cpu"):
-        alone.on("cuda")
+        devices.choose_device("cuda", alone.share)
 
 
 def test_auto_keeps_the_compiled_search():

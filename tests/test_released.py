@@ -24,7 +24,7 @@ def test_a_released_run_opens_whole(tmp_path, version):
     old, trainer = load_checkpoint(folder), Trainer(folder.saved_settings(), World(torch.device("cpu")))
     trainer.restore(old)
     new = trainer.state()
-    trainer.close()
+    trainer.workers.close()
     np.testing.assert_equal(new["weights"], old["weights"])
     torch.testing.assert_close(new["learner"]["moments"], old["learner"]["moments"])
     for part in ("replay", "groups"):

@@ -70,7 +70,10 @@ def status_text(position: Position) -> str:
 
 
 class ProgressBar(AbstractContextManager["ProgressBar"]):
-    """Nothing is shown until the first call. A command's own output is kept; on standard error it is not."""
+    """A bar on a terminal, and a line now and then anywhere else.
+
+    Nothing is shown until the first call. A command's own output is kept; on standard error it is not.
+    """
 
     def __init__(self, *, stderr: bool = True) -> None:
         self.console = new_console(stderr=stderr)

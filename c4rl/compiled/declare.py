@@ -78,6 +78,6 @@ def instruction(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(typer))
 
 
-word_instruction: Callable[[Callable[..., Any]], Callable[..., int]] = (
-    instruction  # for one that gives an int
-)
+def word_instruction(typer: Callable[..., Any]) -> Callable[..., int]:
+    """An `instruction` that gives an int."""
+    return instruction(typer)

@@ -119,9 +119,8 @@ def reader(count: int) -> Callable[..., Any]:
         start = builder.lshr(start, start.type(1))
         pairs = builder.load(_address(context, builder, array, args[0], start, words), align=4)
         in_order = ir.VectorType(_INDEX, count)([*range(count)])
-        return builder.bitcast(
-            builder.shuffle_vector(pairs, builder.shl(pairs, words(16)), in_order), kind.llvm
-        )
+        both = builder.shuffle_vector(pairs, builder.shl(pairs, words(16)), in_order)
+        return builder.bitcast(both, kind.llvm)
 
     return instruction(lambda typing, array, start: (kind(array, types.int64), generate))
 

@@ -145,7 +145,8 @@ def _players(files: list[Path], settings: CompareSettings) -> Iterator[Player]:
 def _summary(group: Group, graded: list[_Graded], target: float, confidence: float) -> dict[str, Any]:
     counted = [name for name in COSTS if all(name in run.costs for run in graded)]
     reaching, first = [run for run in graded if run.errors.min() <= target], group.runs[0]
-    curve, wanted = _curve(graded, counted, confidence), counted if len(reaching) == len(graded) else []
+    curve = _curve(graded, counted, confidence)
+    wanted = counted if len(reaching) == len(graded) else []
     costs = {name: np.array([_cost_to(target, run, name) for run in graded]) for name in wanted}
     return {
         "name": group.name,

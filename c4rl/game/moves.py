@@ -7,8 +7,18 @@ takes the draw on a full Pop Out board. A set of actions is an integer with a bi
 import numpy as np
 
 from c4rl.compiled import Array, inline, kernel
-from c4rl.game import bitboard
-from c4rl.game.bitboard import CLASSIC, POP10, POPOUT, KernelRules, column_cells, columns_of, game_of
+from c4rl.game.bitboard import (
+    CLASSIC,
+    POP10,
+    POPOUT,
+    KernelRules,
+    column_cells,
+    columns_of,
+    game_of,
+    has_line,
+    landing_cells,
+    line_cells,
+)
 from c4rl.game.state import NO_COLUMN, NOBODY, ONGOING, State, load, store
 from c4rl.settings.rules import Rules
 
@@ -25,7 +35,7 @@ def is_filling(game: KernelRules, state: State) -> bool:
 def legal_actions(game: KernelRules, state: State) -> int:
     if state.winner != ONGOING:
         return 0
-    landing = bitboard.landing_cells(game, state.mine | state.theirs)
+    landing = landing_cells(game, state.mine | state.theirs)
     drops = columns_of(game, landing)
     if game.variant == CLASSIC:
         return drops
@@ -53,8 +63,8 @@ def play(game: KernelRules, state: State, action: int) -> State:
     mine, theirs, kept = state.mine, state.theirs, state.my_kept
     winner, hand, again = ONGOING, NO_COLUMN, False
     if action < game.width:
-        mine |= bitboard.landing_cells(game, mine | theirs) & column_cells(game, action)
-        if game.variant != POP10 and bitboard.has_line(game, mine):
+        mine |= landing_cells(game, mine | theirs) & column_cells(game, action)
+        if game.variant != POP10 and has_line(game, mine):
             winner = state.mover
     elif action == 2 * game.width:
         winner = NOBODY
@@ -62,11 +72,11 @@ def play(game: KernelRules, state: State, action: int) -> State:
         column = action - game.width
         mine, theirs = after_pop(game, mine, column), after_pop(game, theirs, column)
         if game.variant == POPOUT:
-            if bitboard.has_line(game, mine):
+            if has_line(game, mine):
                 winner = state.mover
-            elif bitboard.has_line(game, theirs):
+            elif has_line(game, theirs):
                 winner = 1 - state.mover
-        elif bitboard.line_cells(game, state.mine) & game.bottom & column_cells(game, column):
+        elif line_cells(game, state.mine) & game.bottom & column_cells(game, column):
             kept, again = kept + 1, True
             if kept == DISCS_TO_WIN:
                 winner = state.mover

@@ -35,7 +35,8 @@ class OnnxPlayer(Player):
         notes = session.get_modelmeta().custom_metadata_map
         with reading(path, "ONNX model", "export it again"):
             recorded = Rules.from_dict(json.loads(notes["c4rl_rules"])) if "c4rl_rules" in notes else None
-        rules, search = recorded or rules or _nearest_rules(session), SearchSettings.from_dict(MATCH_SEARCH)
+        rules = recorded or rules or _nearest_rules(session)
+        search = SearchSettings.from_dict(MATCH_SEARCH)
         training = {"solver_taught": True} if notes.get("c4rl_solver_taught") == "true" else {}
         player = cls(rules, NetworkSettings(), search, {}, training, path=path)
         # A model that does not fit is refused now.

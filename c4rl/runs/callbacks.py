@@ -1,11 +1,9 @@
 """Watch a run from your own code, add to its curves, and stop it."""
 
 import inspect
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from html import escape
 from numbers import Real
 from typing import Any
 
@@ -15,7 +13,6 @@ from c4rl.errors import UserError, brief
 from c4rl.game.games import Games
 from c4rl.networks.base import Network
 from c4rl.networks.player import Player
-from c4rl.reports.tables import percent
 from c4rl.runs.status import Run
 from c4rl.system.imports import import_class
 
@@ -66,7 +63,6 @@ class Callback:
 
 
 def load_callbacks(names: Iterable[str], objects: Iterable[Callback]) -> list[Callback]:
-    """In a notebook's kernel, which has imported IPython by itself, a progress bar comes last."""
     callbacks = []
     for name in names:
         kind = import_class(name, Callback, "the callback")
@@ -79,22 +75,4 @@ def load_callbacks(names: Iterable[str], objects: Iterable[Callback]) -> list[Ca
         if not isinstance(each, Callback):
             raise UserError(f"a callback is an object of a subclass of c4rl.Callback, not {brief(each)}")
         callbacks.append(each)
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return [*callbacks, _Progress()] if hasattr(shell, "kernel") else callbacks
-
-
-class _Progress(Callback):
-    def on_start(self, run: LiveRun) -> None:
-        self.output = sys.modules["IPython.display"].display(_bar(run), raw=True, display_id=True)
-
-    def on_iteration(self, run: LiveRun) -> None:
-        self.output.update(_bar(run), raw=True)
-
-    on_end = on_iteration
-
-
-def _bar(run: LiveRun) -> dict[str, str]:
-    totals, error = run.totals, percent(run.error_rate)
-    words = f"{run.progress:.0%} | iteration {totals.iterations} | {totals.seconds:.0f} s | error {error}"
-    words += f" | plain torch: {run.not_compiled}" if run.not_compiled else ""
-    return {"text/plain": words, "text/html": f'<progress value="{run.progress}"></progress> {escape(words)}'}
+    return callbacks

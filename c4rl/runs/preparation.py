@@ -46,7 +46,8 @@ def resolve(settings: TrainSettings) -> tuple[TrainSettings, Player | None]:
 
 
 def _continued(asked: TrainSettings, saved: TrainSettings, folder: RunFolder) -> TrainSettings:
-    settings, fix = asked.continuing(saved), "leave those settings out, or use a new run_dir"
+    settings = asked.continuing(saved)
+    fix = "leave those settings out, or use a new run_dir"
     _require_same(f"the run in {folder.path}", saved, settings, fix)
     if settings.init != saved.init:
         raise UserError(f"init starts a new run, and {folder.path} holds one already; use a new run_dir")

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,13 @@ from c4rl.game.games import Games
 from c4rl.networks.base import evaluating
 from c4rl.networks.player import Player
 from c4rl.runs.callbacks import Callback, LiveRun, load_callbacks
+from c4rl.runs.cell import cell_callbacks
 from c4rl.runs.checkpoints import load_checkpoint, save_checkpoint, save_snapshot, tidy_after_crash
-from c4rl.runs.devices import describe_device, is_out_of_memory
+from c4rl.runs.devices import choose_device, describe_device, is_out_of_memory
 from c4rl.runs.history import history_of
 from c4rl.runs.monitor import Monitor
 from c4rl.runs.options import warn_of_unread, watch_options
+from c4rl.runs.parts import rehearse
 from c4rl.runs.preparation import check_memory, device_for, resolve
 from c4rl.runs.signals import stop_on_signals
 from c4rl.runs.status import Interrupted, Iteration, Run
@@ -38,12 +40,13 @@ def train(settings: TrainSettings | None = None, *, callbacks: Iterable[Callback
     with _explaining_failures(), join_world() as world, ExitStack() as cleanup:
         cleanup.callback(torch.set_num_threads, torch.get_num_threads())
         settings, init = world.lead(resolve, settings or TrainSettings())
-        world = world.on(device_for(settings))
+        world = replace(world, device=choose_device(device_for(settings), world.share))
         check_memory(settings, world)
-        watchers = load_callbacks(settings.callbacks, callbacks)
+        watchers = load_callbacks(settings.callbacks, callbacks) + cell_callbacks()
         watch_options(settings)
-        trainer = cleanup.enter_context(closing(Trainer(settings, world, init)))
-        trainer.warm_up()  # parts that do not work must not leave a folder behind
+        trainer = Trainer(settings, world, init)
+        cleanup.callback(trainer.workers.close)
+        rehearse(settings, world.device, trainer.parts.replay)  # parts that fail must leave no folder behind
         return _Session(trainer, watchers, cleanup).run()
 
 

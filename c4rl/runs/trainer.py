@@ -17,7 +17,7 @@ from c4rl.networks.lines.symmetry import halved_gradients
 from c4rl.networks.outputs import Evaluator
 from c4rl.networks.player import Player
 from c4rl.runs import saving
-from c4rl.runs.parts import build_parts, evaluator_of, rehearse
+from c4rl.runs.parts import build_parts, evaluator_of
 from c4rl.runs.status import Iteration, Stopwatch, Totals
 from c4rl.runs.workers import Stopped, Workers
 from c4rl.runs.world import World
@@ -90,19 +90,12 @@ class Trainer:
         search = settings.search.updated(MATCH_SEARCH)
         return Player(settings.game, settings.network, search, weights_of(self.network), training)
 
-    def warm_up(self) -> None:
-        """Compile the kernels and try every part, on throwaway copies."""
-        rehearse(self.settings, self.world.device, self.parts.replay)
-
     def state(self) -> saving.State:
         """All that is needed to go on as if never stopped. Only the leader's is complete."""
         return saving.capture(self.parts, self.totals, self.world)
 
     def restore(self, state: saving.State) -> None:
         self.totals = saving.restore(self.parts, state, self.settings, self.world)
-
-    def close(self) -> None:
-        self.workers.close()
 
     def _figures(self, losses: dict[str, float], progress: float) -> dict[str, float]:
         """The losses over all processes. Raises if the steps have ruined the network in any."""

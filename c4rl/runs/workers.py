@@ -9,7 +9,8 @@ import torch
 
 from c4rl.alphazero.selfplay import Harvest
 from c4rl.runs.world import World
-from c4rl.system.machine import reuse_freed_memory, usable_cores
+from c4rl.system.allocator import reuse_freed_memory
+from c4rl.system.machine import usable_cores
 
 
 class Stopped(Exception):

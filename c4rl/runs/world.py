@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar, TypeVarTuple, cast
 
@@ -13,7 +13,8 @@ import torch.distributed as dist
 
 from c4rl.errors import UserError, first_line
 from c4rl.runs.checkpoints import on_cpu
-from c4rl.runs.devices import CPU, choose_device
+from c4rl.runs.devices import CPU
+from c4rl.system.stopping import pool_until
 
 Value = TypeVar("Value")
 Arguments = TypeVarTuple("Arguments")
@@ -33,9 +34,6 @@ class World:
     def is_leader(self) -> bool:
         """The leader owns the run folder, so the others need no access to it."""
         return self.rank == 0
-
-    def on(self, device_name: str) -> "World":
-        return replace(self, device=choose_device(device_name, self.share))
 
     def average(
         self, tensors: Sequence[torch.Tensor], flag: bool = False, sent_as: torch.dtype = torch.float32
@@ -78,7 +76,8 @@ class World:
         outcome: Any = _STILL_BUSY
         if self.is_leader:
             try:
-                with _heartbeat():
+                with pool_until(done := threading.Event(), 1) as pool:
+                    pool.submit(_beat, done)
                     outcome = work(*arguments)
             except UserError as error:
                 outcome = error
@@ -116,23 +115,11 @@ def _broadcast(value: object) -> Any:
     return box[0]
 
 
-@contextmanager
-def _heartbeat() -> Iterator[None]:
-    """Meanwhile the leader keeps telling the others that it is busy, so that they do not give it up."""
-    done = threading.Event()
-
-    def beat() -> None:
-        with suppress(UserError):  # a lost process is reported at the next exchange
-            while not done.wait(_HEARTBEAT_SECONDS):
-                _broadcast(_STILL_BUSY)
-
-    thread = threading.Thread(target=beat)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+def _beat(done: threading.Event) -> None:
+    """The leader keeps telling the others that it is busy, so that they do not give it up."""
+    with suppress(UserError):  # a lost process is reported at the next exchange
+        while not done.wait(_HEARTBEAT_SECONDS):
+            _broadcast(_STILL_BUSY)
 
 
 @contextmanager

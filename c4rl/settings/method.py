@@ -149,13 +149,19 @@ class SelfPlaySettings(Settings):
         0.15, "share of games that start at a win in one, which sound play avoids", low=0, high=1, since=2
     )
     early_share: float = setting(
-        0.375, "a run begins with this share of search.simulations", above=0, high=1, since=3
+        0.375,
+        "a run begins with this share of search.simulations, and rises to all",
+        above=0,
+        high=1,
+        since=3,
     )
     branch_share: float = setting(
         0.5, "share of games that start at an earlier game's second-best move", low=0, high=1, since=3
     )
     branch_surprise: float = setting(0.3, "at a position whose value search changed by this", low=0, since=3)
-    forced_share: float = setting(0.1, "share of forced positions that are samples", low=0, high=1, since=3)
+    forced_share: float = setting(
+        0.1, "share of positions with one safe move that are learned from", low=0, high=1, since=3
+    )
     name: str | None = setting(None, "your own subclass of c4rl.SelfPlay, as module:Class", since=2)
     options: dict[str, Any] = setting(dict, "further settings, for that class", since=2)
 
@@ -176,7 +182,10 @@ class LearnerSettings(Settings):
     )
     weight_decay: float = setting(0.05, "adamw: decoupled weight decay", low=0)
     row_rate: float | None = setting(
-        2.0, "lines, adamw: embeddings learn by row at this times the rate; null: as others", above=0, since=3
+        2.0,
+        "lines, adamw: embeddings learn row by row, at this multiple of the rate; null: as the rest",
+        above=0,
+        since=3,
     )
     l2_penalty: float = setting(1e-4, "sgd: weight of the L2 penalty", low=0)
     value_loss: Literal["cross_entropy", "squared"] = setting("cross_entropy", "the loss on the value")

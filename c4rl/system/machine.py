@@ -1,6 +1,5 @@
 """This machine's cores and memory, within the limits of a container or a SLURM job."""
 
-import ctypes
 import math
 import os
 from collections.abc import Iterator
@@ -56,15 +55,3 @@ def _numbers(group: Path, *files: str) -> list[int]:
     except OSError:
         return []
     return [int(word) for word in words] if all(word.isdecimal() for word in words) else []
-
-
-def reuse_freed_memory() -> None:
-    """Have glibc keep the blocks that a gradient step frees, for the next step.
-
-    By default it hands them back to the system, and faulting them in again takes a quarter of each step.
-    """
-    trim_threshold, mmap_threshold = -1, -3  # from malloc.h
-    with suppress(OSError, AttributeError, TypeError):  # other C libraries lack the call
-        set_option = ctypes.CDLL(None).mallopt
-        set_option(mmap_threshold, 32 << 20)  # the most that it takes
-        set_option(trim_threshold, 128 << 20)

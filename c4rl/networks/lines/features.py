@@ -27,8 +27,18 @@ from c4rl.compiled.bits import bit_length, each_of, lowest_index, popcount, shif
 from c4rl.compiled.lanes import lane
 from c4rl.compiled.plugins import address_of, call, plugin, whole
 from c4rl.errors import UserError
-from c4rl.game import bitboard
-from c4rl.game.bitboard import CLASSIC, POP10, STEPS, KernelRules, game_of
+from c4rl.game.bitboard import (
+    CLASSIC,
+    POP10,
+    STEPS,
+    KernelRules,
+    column_tops,
+    directions,
+    game_of,
+    line_starts,
+    threats,
+    winning_lines,
+)
 from c4rl.game.moves import DISCS_TO_WIN, is_filling
 from c4rl.game.state import START, State, load, mirror_state, with_words
 from c4rl.settings.rules import Rules
@@ -61,7 +71,7 @@ class Features(NamedTuple):
 
 @cache
 def layout_of(rules: Rules) -> Features:
-    lines, bits = bitboard.winning_lines(rules), rules.bits
+    lines, bits = winning_lines(rules), rules.bits
     numbers = np.zeros((len(STEPS), bits), np.int32)
     for number, ((column, row), (next_column, next_row), *_) in enumerate(lines):
         direction = STEPS.index((next_column - column, next_row - row))
@@ -133,10 +143,10 @@ def _add_lines(
     """The line and push features of one player. Each push is written, and counted only if it is there."""
     discs, occupied = state.theirs if owner else state.mine, state.mine | state.theirs
     base, empty = state.mover * layout.per_mover, game.board & ~occupied
-    tops = bitboard.column_tops(game, occupied)
-    live = bitboard.line_starts(game, discs | empty) ^ bitboard.line_starts(game, empty)
+    tops = column_tops(game, occupied)
+    live = line_starts(game, discs | empty) ^ line_starts(game, empty)
     for direction in range(4):
-        step = lane(bitboard.directions(game), direction)
+        step = lane(directions(game), direction)
         for start in each_of(lane(live, direction)):
             line = 2 * layout.line_numbers[direction, start] + owner
             pattern = _gather(discs >> start, step, connect)
@@ -164,17 +174,14 @@ def list_features(game: KernelRules, layout: Features, state: State, rows: Array
     occupied = state.mine | state.theirs
     base = state.mover * layout.per_mover
     count = 0
-    empty, tops = game.board & ~occupied, bitboard.column_tops(game, occupied)
+    empty, tops = game.board & ~occupied, column_tops(game, occupied)
     for owner in range(2):
         discs = state.theirs if owner else state.mine
         if game.connect == 4:  # the same call, but with a constant the compiler unrolls its loops
             count = _add_lines(game, layout, 4, state, owner, rows, count)
         else:
             count = _add_lines(game, layout, game.connect, state, owner, rows, count)
-        cells, first_row = (
-            bitboard.threats(game, discs, empty),
-            base + layout.threat + 2 * owner * layout.bits,
-        )
+        cells, first_row = threats(game, discs, empty), base + layout.threat + 2 * owner * layout.bits
         count = _add_cells(rows, count, first_row, cells & ~tops)
         count = _add_cells(rows, count, first_row + layout.bits, cells & tops)
         if game.variant != CLASSIC:
