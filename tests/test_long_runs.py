@@ -49,7 +49,9 @@ def contents(folder):
 def wait_for(condition, *processes):
     deadline = time.monotonic() + 200
     while not condition():
-        assert time.monotonic() < deadline and all(process.poll() is None for process in processes)
+        assert time.monotonic() < deadline
+        for process in processes:
+            assert process.poll() is None, process.communicate()
         time.sleep(0.005)
 
 
@@ -282,13 +284,13 @@ import hashlib, json, os, sys
 from c4rl.cli import main
 from c4rl.runs.trainer import Trainer
 
-def close(self, original=Trainer.close):
+def state(self, original=Trainer.state):
     weights = b"".join(value.tobytes() for value in self.player().weights.values())
     games = self.parts.groups[0].states.tobytes()
     print("DIGESTS", *(hashlib.md5(each).hexdigest() for each in (weights, games)), flush=True)
-    original(self)
+    return original(self)
 
-Trainer.close = close
+Trainer.state = state
 for port, arguments in json.loads(sys.argv[1]):
     os.environ["MASTER_PORT"] = port
     main(arguments)
@@ -327,8 +329,8 @@ def test_two_ranks_share_weights_survive_a_death_and_continue_as_one(tmp_path, s
     other.kill()
     outputs = [process.communicate(timeout=60)[0] for process in (leader, other)]
     assert "another process of this run has stopped" in outputs[0]
-    digests = [re.findall(r"DIGESTS (\w+) (\w+)", text)[:2] for text in outputs]  # begun, and continued
-    assert len(digests[0]) == 2, outputs
+    digests = [re.findall(r"DIGESTS (\w+) (\w+)", text)[:6] for text in outputs]  # 3 begun, 3 continued
+    assert len(set(digests[0])) == 6, outputs
     for (weights, games), (other_weights, other_games) in zip(*digests, strict=True):
         assert weights == other_weights and games != other_games
 
