@@ -47,6 +47,7 @@ def test_the_textbook_preset_learns(cli):
         "selfplay.moves=8",
         "search.simulations=16",
         "learner.reuse=3",
+        "learner.batch_size=128",
     ]
     done = cli(
         "train",
@@ -61,7 +62,8 @@ def test_the_textbook_preset_learns(cli):
     assert done.code == 0
     player = Player.load("r")
     assert (player.network.name, player.search.tactics, player.search.proofs) == ("resnet", False, False)
-    assert policy_error(player) < 0.75 * policy_error(untrained_player(SMALL, "resnet"))
+    # So short a run leaves 0.44 to 0.64 of the error, by seed. Other rounding acts like another seed.
+    assert policy_error(player) < 0.7 * policy_error(untrained_player(SMALL, "resnet"))
 
 
 def test_monitoring_and_threads_do_not_change_the_weights(tmp_path):
