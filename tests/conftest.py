@@ -1,6 +1,7 @@
 import gc
 import io
 import os
+import pickle
 import signal
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import c4rl
@@ -68,12 +70,16 @@ def untrained_player(rules, name="lines", seed=0):
 
 
 @pytest.fixture(scope="session")
-def small_run(tmp_path_factory):
-    """A few seconds of training on 5x4."""
-    folder = tmp_path_factory.mktemp("runs") / "small"
-    return c4rl.train(
-        tiny_settings(folder, iterations=80, snapshots=4, monitor={"positions": 300, "time_share": 1})
-    )
+def small_run(tmp_path_factory, worker_id):
+    """A few seconds of training on 5x4. The first worker that asks trains it for all."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    kept, monitor = shared / "small.pickle", {"positions": 300, "time_share": 1}
+    with FileLock(shared / "small.lock"):
+        if not kept.exists():
+            settings = tiny_settings(shared / "runs" / "small", iterations=80, snapshots=4, monitor=monitor)
+            kept.write_bytes(pickle.dumps(c4rl.train(settings)))
+    return pickle.loads(kept.read_bytes())
 
 
 @pytest.fixture(scope="session")

@@ -120,7 +120,7 @@ def quiet_position(rules, plies, rng):
     for _ in range(plies):
         options = [position.play(action) for action in position.legal_actions()]
         options = [each for each in options if not each.is_over]
-        calm = [each for each in options if all(each.play(a).winner is None for a in each.legal_actions())]
+        calm = [each for each in options if not each.winning_actions()]
         if not options:
             return None
         position = rng.choice(calm or options)
