@@ -46,7 +46,6 @@ def test_an_interrupted_cell_says_how_to_go_on_and_the_run_continues(tmp_path):
     first, second = execute(notebook, cwd=tmp_path, allow_errors=True).cells
     (line,) = first.outputs[-1].traceback
     assert line.startswith("Stopped and saved after 2 iterations. To continue, train with run_dir=")
-    assert [each[:18] for each in shown([first, second], "text/plain")] == [
-        "50% | iteration 2 ",
-        "100% | iteration 4",
-    ]
+    bars = [each.partition(" |")[0] for each in shown([first, second], "text/plain")]
+    assert bars == ["iteration 2: 50%", "iteration 4: 100%"]
+    assert second.outputs[0].text.startswith("Continuing lines 1x32")

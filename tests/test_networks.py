@@ -13,8 +13,8 @@ import c4rl
 from c4rl import Position, Rules, UserError
 from c4rl.game.state import pack
 from c4rl.networks.base import build_network, weights_of
+from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines.features import layout_of, to_features
-from c4rl.networks.lines.network import why_not_compiled
 from c4rl.networks.player import Player
 
 DATA = Path(__file__).with_name("data")
@@ -79,7 +79,7 @@ def test_a_line_network_with_its_own_inputs_or_precision_runs_as_plain_torch():
     )
     rows = torch.from_numpy(network.encode(states))
     expected = network.from_sums((network.embeddings[rows] * (rows != 0)[..., None]).sum(dim=1))
-    assert why_not_compiled(network) == "OneMore has its own encode"
+    assert why_not_compiled(network.network_settings, OneMore) == "OneMore has its own encode"
     torch.testing.assert_close(network(rows), expected)
     plain = c4rl.LineNetwork(SMALL, c4rl.NetworkSettings())
     torch.testing.assert_close(

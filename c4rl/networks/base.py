@@ -113,10 +113,13 @@ def rows_for_search(network: Network) -> tuple[np.dtype, int]:
     return record, compile_value(own, record) if own else 0
 
 
+def network_class(settings: NetworkSettings) -> type[Network]:
+    return import_class(BUILT_IN.get(settings.name, settings.name), Network, "the network")
+
+
 def build_network(rules: Rules, settings: NetworkSettings, weights: Weights | None = None) -> Network:
     """A network with fresh or given weights. Imports the class that the settings name."""
-    kind = import_class(BUILT_IN.get(settings.name, settings.name), Network, "the network")
-    network = kind(rules, settings)
+    network = network_class(settings)(rules, settings)
     if weights is not None:
         load_weights(network, weights)
     return network

@@ -12,6 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from c4rl.errors import UserError, brief, first_line
+from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines.inference import CompiledLines
 from c4rl.networks.outputs import Evaluator, Weights
 from c4rl.settings import NetworkSettings, Rules, SearchSettings
@@ -86,16 +87,15 @@ class Player:
     ) -> Evaluator:
         """The fastest way to run this network on `device`. `rounded` allows bfloat16 weights on the CPU."""
         parts = self.rules, self.network, self.weights, rounded
-        if self.network.name == "lines" and self.network.compiled and device == "cpu":
+        if self.network.name == "lines" and not why_not_compiled(self.network, None, device):
             return CompiledLines(*parts)  # with no need of torch
         from c4rl.networks.base import rows_for_search
-        from c4rl.networks.lines.network import LineNetwork, why_not_compiled
         from c4rl.networks.torch_evaluator import TorchEvaluator
 
-        network = self.module()
-        if isinstance(network, LineNetwork) and not why_not_compiled(network) and device == "cpu":
-            return CompiledLines(*parts, network.layout, *rows_for_search(network))
-        return TorchEvaluator(network, device, fixed_batch)
+        network: Any = self.module()
+        if why_not_compiled(self.network, type(network), device):
+            return TorchEvaluator(network, device, fixed_batch)
+        return CompiledLines(*parts, network.layout, *rows_for_search(network))
 
     def save(self, path: str | Path) -> None:
         """It replaces a player file, and refuses to replace anything else."""

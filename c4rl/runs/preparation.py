@@ -10,8 +10,9 @@ from c4rl.agents.specs import load_player, path_spec
 from c4rl.errors import UserError, argument
 from c4rl.formats.data import rules_of_data
 from c4rl.game.state import state_dtype
-from c4rl.networks.base import build_network, extra_shapes
-from c4rl.networks.lines.network import LineNetwork, why_not_compiled
+from c4rl.networks.base import build_network, extra_shapes, network_class
+from c4rl.networks.compiling import why_not_compiled
+from c4rl.networks.lines.network import LineNetwork
 from c4rl.networks.onnx_player import OnnxPlayer
 from c4rl.networks.player import Player
 from c4rl.runs.world import World
@@ -93,8 +94,7 @@ def device_for(settings: TrainSettings) -> str:
     """`auto` keeps the line network on the CPU, where it is compiled into search."""
     if settings.device != "auto" or settings.data:
         return settings.device
-    with torch.device("meta"):
-        return "auto" if why_not_compiled(build_network(settings.game, settings.network)) else "cpu"
+    return "auto" if why_not_compiled(settings.network, network_class(settings.network)) else "cpu"
 
 
 def memory_needs(settings: TrainSettings, processes: int = 1) -> dict[str, float]:

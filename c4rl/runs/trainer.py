@@ -12,7 +12,7 @@ from c4rl.alphazero.iteration import iterate
 from c4rl.alphazero.selfplay import Harvest, SelfPlay
 from c4rl.errors import Diverged
 from c4rl.networks.base import weights_of
-from c4rl.networks.lines.network import why_not_compiled
+from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines.symmetry import halved_gradients
 from c4rl.networks.outputs import Evaluator
 from c4rl.networks.player import Player
@@ -32,9 +32,7 @@ class Trainer:
         self.settings, self.world, self.totals = settings, world, Totals()
         self.parts = build_parts(settings, world, init)
         self.network, self.workers = self.parts.learner.network, Workers(settings.threads, world)
-        self.threads = self.workers.threads
-        is_on_gpu = world.device.type != "cpu"
-        self.not_compiled = why_not_compiled(self.network) or ("it is on a GPU" if is_on_gpu else None)
+        self.not_compiled = why_not_compiled(settings.network, type(self.network), world.device.type)
 
     def iterate(self, progress: float, stop: threading.Event) -> Iteration | None:
         """If any process is told to stop, all undo the iteration and return None."""
@@ -81,7 +79,7 @@ class Trainer:
             "c4rl": __version__,
             **asdict(self.totals),
             "processes": self.world.size,
-            "threads": self.threads,
+            "threads": self.workers.threads,
             "device": self.world.device.type,
             "not_compiled": self.not_compiled,
             "solver_taught": self.network.solver_taught,

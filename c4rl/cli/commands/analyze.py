@@ -8,12 +8,13 @@ from typing import Any
 from c4rl.agents import Forfeit, load_agent
 from c4rl.analysis.position import analyze
 from c4rl.cli.covers import covers_text, find_covers
-from c4rl.cli.display import PLAYERS, board_text, new_console, print_table, status_text
+from c4rl.cli.display import PLAYERS, board_text, print_table, status_text
 from c4rl.errors import UserError, logger
 from c4rl.formats.replays import read_replay
 from c4rl.formats.text import open_input, read_line_batches
 from c4rl.game import Position, Rules
 from c4rl.game.parsing import is_board
+from c4rl.reports.progress import new_console
 from c4rl.reports.tables import Table, percent
 from c4rl.settings.commands import AnalyzeSettings
 from c4rl.solver.judge import Judge

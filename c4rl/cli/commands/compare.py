@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from c4rl.cli.display import ProgressBar, print_table
+from c4rl.cli.display import print_table
 from c4rl.evaluation.comparison import compare
 from c4rl.reports.comparison_tables import comparison_tables
+from c4rl.reports.progress import ProgressBar
 from c4rl.settings.evaluation import CompareSettings
 
 

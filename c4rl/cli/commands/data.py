@@ -6,12 +6,12 @@ import numpy as np
 
 from c4rl import __version__
 from c4rl.agents import load_agent
-from c4rl.cli.display import ProgressBar
 from c4rl.errors import Progress, UserError
 from c4rl.formats.data import DATA_FILE, Data, write_data
 from c4rl.game import Rules
 from c4rl.game.games import Games
 from c4rl.game.position import positions_of
+from c4rl.reports.progress import ProgressBar
 from c4rl.runs.recording import record_games
 from c4rl.settings.commands import DataSettings
 from c4rl.solver.judge import RepeatableJudge

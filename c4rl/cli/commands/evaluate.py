@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from c4rl.cli import INTERRUPTED
-from c4rl.cli.display import ProgressBar, print_table
+from c4rl.cli.display import print_table
 from c4rl.evaluation.harness import evaluate
+from c4rl.reports.progress import ProgressBar
 from c4rl.reports.tables import overview, tables_of
 from c4rl.settings import EvaluateSettings
 

@@ -11,9 +11,10 @@ from c4rl.agents.specs import split_spec
 from c4rl.analysis.coaching import HINT_SECONDS, has_strengths, hint_for, move_at
 from c4rl.analysis.review import replay, review_games
 from c4rl.cli.commands.analyze import review_lines
-from c4rl.cli.display import PLAYERS, board_text, new_console
+from c4rl.cli.display import PLAYERS, board_text
 from c4rl.errors import UserError, brief, suggest
 from c4rl.game import Position, format_action, parse_moves
+from c4rl.reports.progress import new_console
 from c4rl.settings.commands import PlaySettings
 from c4rl.solver.judge import Judge
 

@@ -1,10 +1,10 @@
 """`c4rl prove`."""
 
 from c4rl.cli import INTERRUPTED
-from c4rl.cli.display import ProgressBar
 from c4rl.cli.pasteable import c4rl_command, path_setting
 from c4rl.evaluation.proving import Attempt, prove
 from c4rl.proof.prover import Prover
+from c4rl.reports.progress import ProgressBar
 from c4rl.settings.commands import ProveSettings
 
 _NOT_PROVED = 1  # the exit code

@@ -2,14 +2,14 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 from c4rl.cli import INTERRUPTED
-from c4rl.cli.display import ProgressBar, clock
 from c4rl.cli.pasteable import c4rl_command, path_setting, tensorboard_command, train_command
+from c4rl.reports.progress import ProgressBar, clock
 from c4rl.reports.tables import percent
 from c4rl.runs.callbacks import Callback, LiveRun
+from c4rl.runs.progress import ShowProgress
 from c4rl.runs.session import train
 from c4rl.runs.status import Interrupted, Run
 from c4rl.settings import TrainSettings
@@ -29,7 +29,7 @@ def run(settings: TrainSettings) -> int:
 
 def train_and_report(settings: TrainSettings, stop_note: Path | None = None) -> Run:
     with ProgressBar(stderr=False) as show:
-        finished = train(settings, callbacks=[_Watcher(show, stop_note)])
+        finished = train(settings, callbacks=[ShowProgress(show), _HeedNote(stop_note)])
     if _is_leader():
         print(_summary(finished), flush=True)
     return finished
@@ -71,33 +71,12 @@ def _summary(run: Run) -> str:
     return "\n".join(lines)
 
 
-def _pace(run: Run) -> str:
-    if run.settings.data:
-        names = [tag.removeprefix("validation/") for tag in run.figures if tag.startswith("validation/")]
-        return "validation " + ", ".join(f"{name} {run.figures[f'validation/{name}']:.3f}" for name in names)
-    return f"{run.totals.games:,} games | {run.figures['speed/simulations_per_second'] / 1000:,.0f}k sims/s"
+class _HeedNote(Callback):
+    """Interrupts the run once a file exists."""
 
-
-class _Watcher(Callback):
-    """Shows the run's progress. It interrupts the run once the file `stop_note` exists."""
-
-    def __init__(self, show: ProgressBar, stop_note: Path | None) -> None:
-        self.show, self.stop_note = show, stop_note
-
-    def on_start(self, run: LiveRun) -> None:
-        self.began, self.progress_before = time.monotonic(), run.progress
-        verb, settings = "Continuing" if run.totals.iterations else "Training", run.settings
-        print(f"{verb} {settings.network} on {settings.game} in {run.run_dir}, with {run.device}", flush=True)
-        how = f"runs as plain torch: {run.not_compiled}" if run.not_compiled else "is compiled"
-        print(f"The network {how}.")
+    def __init__(self, stop_note: Path | None) -> None:
+        self.stop_note = stop_note
 
     def on_iteration(self, run: LiveRun) -> None:
-        rate = max(run.progress - self.progress_before, 1e-9) / max(time.monotonic() - self.began, 1e-9)
-        left, error = clock((1 - run.progress) / rate), percent(run.error_rate)
-        note = f"{run.progress:.0%} | {left} left | error {error} | {_pace(run)}"
-        try:
-            self.show(f"iteration {run.totals.iterations}", run.progress, 1, note)
-        except BrokenPipeError:  # as in `c4rl train | head`: save before leaving
-            run.stop()
         if self.stop_note and self.stop_note.exists():
             signal.raise_signal(signal.SIGINT)

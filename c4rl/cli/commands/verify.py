@@ -1,9 +1,9 @@
 """`c4rl verify`."""
 
 from c4rl.agents.baselines.strategy import SHIPPED
-from c4rl.cli.display import ProgressBar
 from c4rl.errors import UserError
 from c4rl.proof.checker import Invalid, check
+from c4rl.reports.progress import ProgressBar
 from c4rl.settings.commands import VerifySettings
 from c4rl.system.folders import user_path
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from c4rl.compiled import Array
 from c4rl.errors import UserError
 from c4rl.networks.base import Network, Outputs, Readouts
+from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines import learning
 from c4rl.networks.lines.features import Features, layout_of, layout_with, to_features
 from c4rl.networks.outputs import output_size
@@ -48,8 +49,8 @@ class LineNetwork(Network):
         return to_features(self.rules, self.layout, states)
 
     def forward(self, inputs: Tensor) -> Outputs:
-        is_usual = inputs.is_cpu and (inputs.dtype, self.embeddings.dtype) == (torch.int32, torch.float32)
-        if is_usual and not why_not_compiled(self):
+        is_usual = (inputs.dtype, self.embeddings.dtype) == (torch.int32, torch.float32)
+        if is_usual and not why_not_compiled(self.network_settings, type(self), inputs.device.type):
             blocks, readouts = list[Tensor](self.layers.parameters()), self._readouts()
             head = torch.cat([each.weight for each in readouts])
             bias = torch.cat([each.bias for each in readouts])
@@ -86,16 +87,3 @@ class LineNetwork(Network):
             heard.append(others.pop())
         logits, value = torch.split(own, self.rules.num_actions, dim=1)
         return self.extra_readouts.beside(logits, value.squeeze(1), others)
-
-
-def why_not_compiled(network: Network) -> str | None:
-    """None if the compiled passes give this network's policy and value. All else runs as plain torch."""
-    kind = type(network)
-    if not isinstance(network, LineNetwork):
-        return f"{kind.__name__} is not a line network"
-    if not network.network_settings.compiled:
-        return "network.compiled is false"
-    for name in ("__init__", "encode", "forward", "from_sums"):
-        if getattr(kind, name) is not getattr(LineNetwork, name):
-            return f"{kind.__name__} has its own {name}"
-    return None

@@ -20,8 +20,9 @@ from c4rl.game.bitboard import winning_lines
 from c4rl.game.moves import DISCS_TO_WIN
 from c4rl.game.state import mirrored_actions
 from c4rl.networks.base import Network
+from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines.features import layout_of
-from c4rl.networks.lines.network import LineNetwork, why_not_compiled
+from c4rl.networks.lines.network import LineNetwork
 from c4rl.settings import Rules
 
 _ROUNDING = 1e-3  # an optimiser may round the two weights of a pair differently
@@ -33,7 +34,7 @@ Pairings: TypeAlias = list[tuple[Tensor, Array]]
 
 def pairings_of(network: Network) -> Pairings:
     """Only a compiled line network has any."""
-    if not isinstance(network, LineNetwork) or why_not_compiled(network):
+    if not isinstance(network, LineNetwork) or why_not_compiled(network.network_settings, type(network)):
         return []
     units, actions = np.arange(network.embeddings.shape[1])[::-1].copy(), mirrored_actions(network.rules)
     outputs = np.append(actions, len(actions))  # the value is last
