@@ -28,7 +28,7 @@ TINY = {
     "game": {"width": 5, "height": 4},
     "network": {"width": 32, "blocks": 1},
     "selfplay": {"groups": 2, "games": 32, "moves": 16, "opening_plies": 6},
-    "learner": {"batch_size": 128, "replay_capacity": 20_000},
+    "learner": {"batch_size": 128, "reuse": 0.5, "replay_capacity": 20_000},  # three steps an iteration
     "monitor": {"positions": 0},
 }
 TINY_ARGUMENTS = [
@@ -77,7 +77,8 @@ def small_run(tmp_path_factory, worker_id):
     kept, monitor = shared / "small.pickle", {"positions": 300, "time_share": 1}
     with FileLock(shared / "small.lock"):
         if not kept.exists():
-            settings = tiny_settings(shared / "runs" / "small", iterations=80, snapshots=4, monitor=monitor)
+            changes = {"iterations": 80, "snapshots": 4, "monitor": monitor, "learner": {"reuse": 2}}
+            settings = tiny_settings(shared / "runs" / "small", **changes)
             kept.write_bytes(pickle.dumps(c4rl.train(settings)))
     return pickle.loads(kept.read_bytes())
 
@@ -97,6 +98,7 @@ def cli(capsys, monkeypatch, tmp_path):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(data))))
         capsys.readouterr()
         code = main([str(argument) for argument in arguments])
+        gc.unfreeze()  # this process goes on
         out, err = capsys.readouterr()
         notices = ("Compiling", "Solving test")
         return SimpleNamespace(

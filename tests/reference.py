@@ -2,7 +2,7 @@
 
 import copy
 import random
-from functools import cache
+from functools import cache, lru_cache
 
 from c4rl import Position
 
@@ -75,21 +75,66 @@ class ListGame:
         return [[{None: 0, 0: 1, 1: 2}[self.owner(c, r)] for c in range(self.rules.width)] for r in rows]
 
 
-@cache
+class Tree:
+    """Classic games by trying everything. Discs are plain integers, and each line is tried in turn."""
+
+    def __init__(self, rules):
+        def bit(cell):
+            return 1 << cell[0] * (rules.height + 1) + cell[1]
+
+        self.cells = rules.cells
+        columns = [[(column, row) for row in range(rules.height)] for column in range(rules.width)]
+        self.columns = [[*map(bit, column)] for column in columns]
+        self.lines = {
+            bit(cell): [sum(map(bit, line)) for line in lines_through(rules, cell)]
+            for column in columns
+            for cell in column
+        }
+        self.score, self.wins = cache(self._score), cache(self._wins)
+
+    def drops(self, mine, theirs):
+        """The mover's discs after each drop, and whether any of them makes a line."""
+        after, taken = [], mine | theirs
+        for column in self.columns:
+            for cell in column:
+                if not cell & taken:
+                    after.append(discs := mine | cell)
+                    for line in self.lines[cell]:
+                        if line & discs == line:
+                            return after, True
+                    break
+        return after, False
+
+    def _score(self, mine, theirs):
+        after, can_win = self.drops(mine, theirs)
+        if can_win:
+            return (self.cells + 1 - (mine | theirs).bit_count()) // 2
+        return max((-self.score(theirs, discs) for discs in after), default=0)
+
+    def _wins(self, mine, theirs, is_mover, plies):
+        after, can_win = self.drops(mine, theirs) if plies else ([], False)
+        if can_win or not after:
+            return can_win and is_mover
+        results = (self.wins(theirs, discs, not is_mover, plies - 1) for discs in after)
+        return any(results) if is_mover else all(results)
+
+
+tree_of = lru_cache(maxsize=1)(Tree)
+
+
 def negamax(position):
-    """The exact classic score, by trying everything."""
+    """The exact classic score."""
     if position.is_over:
         return 0 if position.winner is None else -((position.rules.cells + 2 - position.ply) // 2)
-    return max(-negamax(position.play(action)) for action in position.legal_actions())
+    return tree_of(position.rules).score(*position.state[:2])
 
 
-@cache
 def wins_by(position, player, last_ply):
-    """Plain negamax, cut off at a ply: whether `player` can force a classic win by then."""
-    if position.is_over or position.ply == last_ply:
+    """Whether `player` can force a classic win by that ply."""
+    if position.is_over:
         return position.winner == player
-    results = (wins_by(position.play(action), player, last_ply) for action in position.legal_actions())
-    return any(results) if position.to_move == player else all(results)
+    is_mover, plies = position.to_move == player, last_ply - position.ply
+    return tree_of(position.rules).wins(*position.state[:2], is_mover, plies)
 
 
 def quick_score(position, most_plies):
@@ -118,12 +163,12 @@ def quiet_position(rules, plies, rng):
     """A position after `plies` moves in which nobody took a win, or None if that proved impossible."""
     position = Position(rules)
     for _ in range(plies):
-        options = [position.play(action) for action in position.legal_actions()]
-        options = [each for each in options if not each.is_over]
-        calm = [each for each in options if not each.winning_actions()]
-        if not options:
+        wins = position.winning_actions()
+        options = [action for action in position.legal_actions() if action not in wins]
+        if not options or position.ply + 1 == rules.cells:
             return None
-        position = rng.choice(calm or options)
+        calm = [action for action in position.safe_actions() if action not in wins]
+        position = position.play(rng.choice(calm or options))
     return position
 
 

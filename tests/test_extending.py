@@ -34,6 +34,7 @@ EVERY_PART = {
         "name": f"{EXAMPLES}/surprise.py:EntropyBonus",
         "options": {"bonus": 0.1},
         "loss_weights": {"ownership": 20},
+        "reuse": 2,
     },
     "search": {"algorithm": f"{EXAMPLES}/selection.py:ucb", "options": {"spread": 0.5}},
 }

@@ -1,13 +1,12 @@
 """Nothing is lost: resuming, crashes, damage, and several processes."""
 
 import errno
-import json
+import multiprocessing
 import os
 import re
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import threading
 import time
@@ -16,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import C4RL, TINY_ARGUMENTS, tiny_settings
+from conftest import TINY_ARGUMENTS, tiny_settings
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import c4rl
@@ -51,8 +50,29 @@ def wait_for(condition, *processes):
     while not condition():
         assert time.monotonic() < deadline
         for process in processes:
-            assert process.poll() is None, process.communicate()
+            assert process.is_alive(), process.log.read_text()
         time.sleep(0.005)
+
+
+@pytest.fixture
+def start(tmp_path_factory):
+    """Runs a script in a process of its own, with `names` as its globals. All share one import of torch."""
+    context, started = multiprocessing.get_context("forkserver"), []
+    context.set_forkserver_preload(["c4rl.cli.commands.train", "torch._dynamo"])
+
+    def start(script, **names):
+        log = tmp_path_factory.mktemp("process") / "output"
+        head = "import os; from c4rl.cli import main; out = log.open('w'); "
+        head += "os.dup2(out.fileno(), 1); os.dup2(out.fileno(), 2)\n"
+        started.append(process := context.Process(target=exec, args=(head + script, names | {"log": log})))
+        process.log = log
+        process.start()
+        return process
+
+    yield start
+    for process in started:
+        process.kill()
+        process.join()
 
 
 def checkpoints(folder):
@@ -66,19 +86,13 @@ def undisturbed(tmp_path_factory):
     ).weights
 
 
-def test_killed_and_continued_gives_the_same_weights_and_curves(tmp_path, undisturbed):
-    command = [
-        *C4RL,
-        "train",
-        *TINY_ARGUMENTS,
-        f"iterations={ITERATIONS}",
-        "checkpoint_seconds=0",
-        f"run_dir={tmp_path}",
-    ]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        wait_for(lambda: len(checkpoints(tmp_path)) == 2, process)
-        time.sleep(0.02)
-        process.kill()
+def test_killed_and_continued_gives_the_same_weights_and_curves(tmp_path, undisturbed, start):
+    settings = [*TINY_ARGUMENTS, f"iterations={ITERATIONS}", "checkpoint_seconds=0", f"run_dir={tmp_path}"]
+    process = start("main(['train', *settings])", settings=settings)
+    wait_for(lambda: len(checkpoints(tmp_path)) == 2, process)
+    time.sleep(0.02)
+    process.kill()
+    process.join()
     assert load_checkpoint(RunFolder(tmp_path))["totals"]["iterations"] < ITERATIONS
     np.testing.assert_equal(
         Player.load(c4rl.train(c4rl.TrainSettings(run_dir=tmp_path)).player).weights, undisturbed
@@ -88,7 +102,7 @@ def test_killed_and_continued_gives_the_same_weights_and_curves(tmp_path, undist
 
 
 def test_signals_in_the_middle_of_learning_are_undone(tmp_path, undisturbed, monkeypatch, cli):
-    signals = {31: signal.SIGINT, 62: signal.SIGTERM}
+    signals = {10: signal.SIGINT, 20: signal.SIGTERM}
 
     def rate(self, progress, original=c4rl.Learner.learning_rate):
         if self.steps in signals:
@@ -280,8 +294,7 @@ def test_init_starts_from_a_player(tmp_path, small_run):
 
 
 RANK_SCRIPT = """
-import hashlib, json, os, sys
-from c4rl.cli import main
+import hashlib
 from c4rl.runs.trainer import Trainer
 
 def state(self, original=Trainer.state):
@@ -291,35 +304,28 @@ def state(self, original=Trainer.state):
     return original(self)
 
 Trainer.state = state
-for port, arguments in json.loads(sys.argv[1]):
+os.environ.update(world)
+for port, arguments in sessions:
     os.environ["MASTER_PORT"] = port
     main(arguments)
 """
 
 
 @pytest.fixture
-def start_ranks(tmp_path):
+def start_ranks(tmp_path, start):
     """Starts two processes as torchrun would. They train once for each list of settings, in turn."""
-    started = []
 
-    def start(*sessions):
+    def start_ranks(*sessions):
         with ExitStack() as held:
             probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in sessions]
             ports = [str(probe.getsockname()[1]) for probe in probes]
         world = {"MASTER_ADDR": "127.0.0.1", "WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
         world["GLOO_SOCKET_IFNAME"] = socket.if_nameindex()[0][1]  # the loopback interface
         trains = [["train", f"run_dir={tmp_path}", "device=cpu", *settings] for settings in sessions]
-        command = [sys.executable, "-c", RANK_SCRIPT, json.dumps(list(zip(ports, trains, strict=True)))]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        started.extend(
-            subprocess.Popen(command, env=os.environ | world | {"RANK": rank}, **pipes) for rank in "01"
-        )
-        return started
+        sessions = list(zip(ports, trains, strict=True))
+        return [start(RANK_SCRIPT, world=world | {"RANK": rank}, sessions=sessions) for rank in "01"]
 
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
+    return start_ranks
 
 
 def test_two_ranks_share_weights_survive_a_death_and_continue_as_one(tmp_path, start_ranks):
@@ -327,7 +333,8 @@ def test_two_ranks_share_weights_survive_a_death_and_continue_as_one(tmp_path, s
     leader, other = start_ranks(first, ["iterations=6"], ["iterations=100000"])
     wait_for(lambda: any(each.stem > "iteration_000006" for each in checkpoints(tmp_path)), leader, other)
     other.kill()
-    outputs = [process.communicate(timeout=60)[0] for process in (leader, other)]
+    leader.join(60)
+    outputs = [process.log.read_text() for process in (leader, other)]
     assert "another process of this run has stopped" in outputs[0]
     digests = [re.findall(r"DIGESTS (\w+) (\w+)", text)[:6] for text in outputs]  # 3 begun, 3 continued
     assert len(set(digests[0])) == 6, outputs
@@ -374,7 +381,7 @@ def test_a_finished_run_gets_its_damaged_player_back(tmp_path):
 
 def test_a_closed_pipe_saves_the_run_and_blames_no_disk(tmp_path, monkeypatch, cli):
     reading, writing = os.pipe()
-    monkeypatch.setattr("c4rl.cli.display._PLAIN_SECONDS", 0)
+    monkeypatch.setattr("c4rl.reports.progress._PLAIN_SECONDS", 0)
     threading.Thread(target=lambda: (os.read(reading, 1), os.close(reading))).start()  # as `head` does
     with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patched:
         patched.setattr(sys, "stdout", pipe)

@@ -37,12 +37,13 @@ def test_a_change_is_recorded_and_its_run_is_not_pooled(cli):
     c4rl.train(tiny_settings("r/paused", seed=1, **FEW), callbacks=[StopAtOnce()])
     c4rl.train(c4rl.TrainSettings(run_dir="r/paused", snapshots=1))
     c4rl.train(tiny_settings("r/turned", seed=2, learner={"reuse": 5}, **FEW), callbacks=[StopAtOnce()])
-    c4rl.train(c4rl.TrainSettings(run_dir="r/turned", learner={"reuse": 2}))
+    c4rl.train(c4rl.TrainSettings(run_dir="r/turned", learner={"reuse": 0.5}))
     Path("r/turned/player.safetensors").unlink()
     c4rl.train(c4rl.TrainSettings(run_dir="r/turned", learner={"reuse": 9}))  # it is finished: no change
 
     record = yaml.safe_load(Path("r/turned/config.yaml").read_text())["c4rl_provenance"]
-    change = {"iteration": 1, "progress": 0.5, "before": {"learner.reuse": 5}, "after": {"learner.reuse": 2}}
+    change = {"iteration": 1, "progress": 0.5}
+    change |= {"before": {"learner.reuse": 5}, "after": {"learner.reuse": 0.5}}
     assert (record["c4rl"], record["history"]) == (c4rl.__version__, [change])
     assert record.items() <= c4rl.Player.load("r/turned").training.items()
     history = "continued_from=learner.reuse=5.0 at 50%"

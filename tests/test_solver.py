@@ -38,7 +38,6 @@ def test_every_pruning_rule_agrees_with_plain_negamax(size, connect):
     scores[random_game(rules, 0)[-1]] = negamax(random_game(rules, 0)[-1])
     for position, score in scores.items():
         assert (solver.solve(position), weak.solve(position)) == (score, np.sign(score)), position.moves
-    negamax.cache_clear()
 
 
 @pytest.mark.parametrize("rules", [Rules(4, 4, 3), Rules(4, 4), Rules(4, 5, 3)], ids=str)
@@ -50,7 +49,6 @@ def test_whole_small_games_agree_with_plain_negamax(rules):
             assert solver.analyze(position) == [
                 -negamax(position.play(a)) if a in legal else None for a in range(4)
             ]
-    negamax.cache_clear()
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from c4rl.alphazero.replay import Replay
 from c4rl.alphazero.samples import Samples
 from c4rl.alphazero.selfplay import SelfPlay
 from c4rl.alphazero.targets import fill_value_targets
-from c4rl.evaluation.accuracy import grade, mean_error_rate
+from c4rl.evaluation.accuracy import Graded, grade, mean_error_rate, summarize, wins_taken
 from c4rl.evaluation.suites import default_suite
 from c4rl.game.position import positions_of
 from c4rl.game.state import pack
@@ -39,31 +39,21 @@ def test_a_few_seconds_of_training_clearly_lower_the_error_rate(small_run):
 
 
 def test_the_textbook_preset_learns(cli):
-    size = [
-        "network.width=16",
-        "network.blocks=1",
-        "selfplay.groups=2",
-        "selfplay.games=64",
-        "selfplay.moves=8",
-        "search.simulations=16",
-        "learner.reuse=3",
-        "learner.batch_size=128",
-    ]
-    done = cli(
-        "train",
-        "experiment=textbook",
-        "game.width=5",
-        "game.height=4",
-        *size,
-        "iterations=50",
-        "run_dir=r",
-        "monitor.positions=0",
-    )
-    assert done.code == 0
+    """Its search has no tactics, so a win in one is taken only if the policy has learned to."""
+    size = """game.width=5 game.height=4 game.connect=3 network.width=16 network.blocks=1 iterations=20
+        selfplay.groups=1 selfplay.games=256 selfplay.moves=4 search.simulations=16 threads=1
+        learner.reuse=3 learner.batch_size=128 learner.learning_rate=0.05 monitor.positions=0"""
+    assert cli("train", "experiment=textbook", *size.split(), "run_dir=r").code == 0
     player = Player.load("r")
     assert (player.network.name, player.search.tactics, player.search.proofs) == ("resnet", False, False)
-    # So short a run leaves 0.44 to 0.64 of the error, by seed. Other rounding acts like another seed.
-    assert policy_error(player) < 0.7 * policy_error(untrained_player(SMALL, "resnet"))
+
+    def faults(player):
+        with NeuralAgent(player, Budget(count=0)) as agent:
+            graded = Graded.join([grade(agent, each) for each in default_suite(player.rules, 1.0)])
+            return 1 - wins_taken(agent, player.rules, None)["rate"], summarize(graded)["value_squared_error"]
+
+    missed_wins, value_error = np.divide(faults(player), faults(untrained_player(player.rules, "resnet")))
+    assert missed_wins < 0.4 and value_error < 0.8  # ten seeds give 0.10 to 0.25, and 0.57 to 0.69
 
 
 def test_monitoring_and_threads_do_not_change_the_weights(tmp_path):

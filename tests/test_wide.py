@@ -53,7 +53,6 @@ def test_the_solver_agrees_with_plain_negamax(size):
         for position in (late_position(solver.rules, 9, rng) for _ in range(2)):
             scores.append(negamax(position))
             assert solver.solve(position) == scores[-1], str(position)
-    negamax.cache_clear()
     assert len(set(scores)) > 1
 
 

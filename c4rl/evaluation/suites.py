@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -147,7 +148,7 @@ def default_suite(rules: Rules, seconds: float, *, size: int = SET_SIZE) -> list
     They depend on the arguments alone. The cache only saves making them again.
     """
     if rules == Rules():
-        return [label(name, entries, None) for name, entries in read_files([BUILT_IN], rules).items()]
+        return list(_built_in_suite())
     maker = source_digest(Path(__file__).with_name("generation.py"))
     path = cache_home() / "suites" / f"{rules} {size} {seconds} {maker}.json"
     with suppress(OSError, ValueError, KeyError, TypeError, OverflowError):
@@ -162,6 +163,11 @@ def default_suite(rules: Rules, seconds: float, *, size: int = SET_SIZE) -> list
         path.parent.mkdir(parents=True, exist_ok=True)
         write_file(path, json.dumps({"hash": describe_suite(suite)["hash"], "sets": sets}))
     return suite
+
+
+@cache
+def _built_in_suite() -> list[PositionSet]:
+    return [label(name, entries, None) for name, entries in read_files([BUILT_IN], Rules()).items()]
 
 
 def _position_set(name: str, rows: dict[str, list[int]], rules: Rules) -> PositionSet:
