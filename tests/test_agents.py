@@ -1,3 +1,4 @@
+import re
 import shlex
 import sys
 import threading
@@ -27,9 +28,10 @@ from c4rl.game.threats import (
     LONE_ODD_THREAT,
     MORE_ODD_THREATS,
     NO_RULE,
-    zugzwang_of,
+    lasting_zugzwang_of,
     zugzwang_rule,
 )
+from c4rl.settings.method import MOST_SIMULATIONS
 from c4rl.solver.prover import DepthProver
 
 
@@ -148,7 +150,7 @@ def test_the_three_zugzwang_rules(first, second, rule):
 def test_the_zugzwang_rules_outweigh_the_rest_of_the_evaluation(moves, rule, favoured):
     position = Position.from_moves(moves)
     score = evaluate(game_of(Rules()), position.state, True) * (1 if position.to_move == 0 else -1)
-    assert zugzwang_of(position) == rule
+    assert lasting_zugzwang_of(position) == rule
     assert (0 if score > 1000 else 1 if score < -1000 else None) == favoured
 
 
@@ -400,3 +402,14 @@ def test_paths_are_found_under_home_and_with_an_at_sign(tmp_path, monkeypatch):
 def test_a_name_is_not_taken_for_rules(make):
     with pytest.raises(UserError, match=r"must be a Rules.*'classic'"):
         make("classic")
+
+
+@pytest.mark.skipif(not Path("/sys/kernel/mm/transparent_hugepage").exists(), reason="needs huge pages")
+def test_a_tree_on_the_clock_has_no_huge_pages_and_is_not_shared_with_a_fork():
+    with load_agent("pretrained@0.01s") as agent:
+        forest = agent._searcher(1, MOST_SIMULATIONS).forest
+    maps = re.findall(r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S)
+    for array in (forest.nodes, forest.states):
+        address = array[len(array) // 2 :].ctypes.data
+        (flags,) = [flags for low, high, flags in maps if int(low, 16) <= address < int(high, 16)]
+        assert {"nh", "hg", "sh"} & set(flags.split()) == {"nh"}

@@ -13,8 +13,8 @@ import c4rl
 from c4rl import Position, Rules, UserError
 from c4rl.game.state import pack
 from c4rl.networks.base import build_network, weights_of
-from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines.features import layout_of, to_features
+from c4rl.networks.lines.inference import why_not_compiled
 from c4rl.networks.player import Player
 
 DATA = Path(__file__).with_name("data")

@@ -5,13 +5,14 @@ import shlex
 import sys
 
 import pytest
-from conftest import SMALL
+from conftest import SMALL, VARIANTS
 from reference import random_positions
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import c4rl
 from c4rl import Position, load_agent
 from c4rl.agents import Forfeit, Question
+from c4rl.agents.programs.base import TimeControl
 from c4rl.agents.programs.process import split_command
 from c4rl.evaluation.matches import MatchGame, play_games
 
@@ -106,6 +107,45 @@ def test_an_engine_is_sent_columns_as_it_names_them(tmp_path, names, budget):
     positions = [position for position in random_positions(SMALL, 30) if position.ply]
     with load_agent(f"ugi:{shlex.join([sys.executable, str(tmp_path / 'e.py'), names])}{budget}") as engine:
         assert engine.act_many(positions) == [min(range(5), key=each.history.count) for each in positions]
+
+
+@pytest.fixture
+def listener(tmp_path):
+    """Makes the spec of an engine that gives one answer to `go`. `heard` lists what it was sent."""
+    (tmp_path / "e.py").write_text(
+        "import sys\nfor line in sys.stdin:\n    open(sys.argv[1], 'a').write(line)\n"
+        "    answers = {'ugi': 'ugiok', 'isready': 'readyok', 'go': sys.argv[2]}\n"
+        "    print(answers.get(line.split()[0], ''), flush=True)"
+    )
+
+    def spec(answer):
+        return f"ugi:{shlex.join([sys.executable, str(tmp_path / 'e.py'), str(tmp_path / 'heard'), answer])}"
+
+    spec.heard = lambda: (tmp_path / "heard").read_text().splitlines()
+    return spec
+
+
+def test_an_engine_on_a_clock_is_told_its_time_and_gains_the_increment(listener):
+    with load_agent(listener("bestmove 1"), time_control=TimeControl(clock=1000, increment=500)) as engine:
+        engine.act_many([Position(), Position.from_moves("12")])
+    first, second = (line.split() for line in listener.heard() if line.startswith("go"))
+    assert " ".join(first) == "go p1time 1000000 p2time 1000000 p1inc 500000 p2inc 500000"
+    assert 1_000_000 < int(second[2]) <= 1_500_000
+
+
+def test_an_engine_gets_a_fen_if_the_moves_are_lost_and_may_pop(listener):
+    position = Position.from_fen("7/7/7/7/7/ry5 r 6", VARIANTS[2])
+    with load_agent(listener("bestmove p1")) as engine:
+        assert engine.act(position) == 7
+    assert "position fen 7/7/7/7/7/ry5 r 6" in listener.heard()
+
+
+def test_after_five_timeouts_in_a_row_an_engine_is_asked_no_more(listener, monkeypatch):
+    with load_agent(f"{listener('info')}@0.001s") as engine:
+        monkeypatch.setattr(engine, "full_reserve", 0.001)
+        reply = engine.respond(Question.about([Position()] * 7))
+    assert ["not asked again" in str(each) for each in reply.forfeits.values()] == [False] * 5 + [True] * 2
+    assert listener.heard().count("ugi") == 5
 
 
 def test_windows_commands_keep_their_backslashes(monkeypatch):

@@ -86,6 +86,25 @@ def test_the_command_proves_a_draw_and_verify_accepts_it(cli, small_run):
     assert "it is false that the first player wins" in false.out
 
 
+def test_with_no_seat_the_proof_is_for_the_side_that_the_network_favours(tmp_path):
+    lost = next(p for p in random_positions(SMALL, 200) if p.ply > 10 and p.safe_actions() and negamax(p) < 0)
+    attempt = prove(tmp_path, untrained_player(SMALL), lost)
+    assert (attempt.outcome, attempt.claim.seat) == ("proved", SEATS[1 - lost.to_move])
+
+
+@pytest.mark.parametrize(
+    ("settings", "code", "words"),
+    [
+        ("agent=minimax@16 claim=draw own_moves=true moves=2323", 0, "Certified, if minimax@16 always"),
+        ("agent=random own_moves=true", 1, "Not certified: random, moving first,"),
+        ("agent=random claim=draw minutes=1e-9", 1, "The work is kept in proof.strategy.work"),
+    ],
+)
+def test_the_command_says_how_an_attempt_ended(cli, settings, code, words):
+    done = cli("prove", "game.width=4", "game.height=4", *settings.split())
+    assert done.code == code and words in done.out
+
+
 def test_own_moves_certify_a_flawless_agent(tmp_path):
     def flawless(position):
         return min(position.legal_actions(), key=lambda action: negamax(position.play(action)))

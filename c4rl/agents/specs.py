@@ -22,10 +22,11 @@ from c4rl.agents.questions import Budget
 from c4rl.errors import UserError, brief
 from c4rl.networks.onnx_player import OnnxPlayer
 from c4rl.networks.player import Player
-from c4rl.proof.strategy import Strategy, is_strategy_file
+from c4rl.proof.strategy import MAGIC, Strategy
 from c4rl.settings.method import MOST_SIMULATIONS
 from c4rl.settings.rules import Rules, check_rules
 from c4rl.system.folders import user_path
+from c4rl.system.output import has_mark
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 _KINDS = RandomAgent, RolloutAgent, MinimaxAgent, ZugzwangAgent, VictorAgent, VictorWithoutTable, PerfectAgent
@@ -78,7 +79,7 @@ def is_player(name: str) -> bool:
 
 
 def _is_strategy(name: str) -> bool:
-    return name == "strategy" or (_is_path(name) and _exists(name) and is_strategy_file(user_path(name)))
+    return name == "strategy" or (_is_path(name) and _exists(name) and has_mark(user_path(name), MAGIC))
 
 
 def load_player(name: str, *, allow_code: bool = False, rules: Rules | None = None) -> Player:

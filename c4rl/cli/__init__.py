@@ -8,7 +8,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from types import ModuleType
 
 from c4rl import __version__
 from c4rl.errors import UserError, brief, logger, suggest
@@ -101,14 +100,8 @@ def _run(command: str, *arguments: str) -> int:
         if options.multirun:
             return int(importlib.import_module("c4rl.cli.config.sweep").Sweep(line).run())
         settings = single_run.settings_of(line)
-    return int(_import_for_good(f"c4rl.cli.commands.{command}").run(settings) or 0)
-
-
-def _import_for_good(name: str) -> ModuleType:
-    """torch and numba make a million objects that last. Collecting them in vain would cost seconds."""
-    gc.disable()
-    try:
-        return importlib.import_module(name)
-    finally:
-        gc.freeze()
-        gc.enable()
+    gc.disable()  # torch and numba make a million objects that last, and collecting would walk them in vain
+    module = importlib.import_module(f"c4rl.cli.commands.{command}")
+    gc.freeze()
+    gc.enable()
+    return int(module.run(settings) or 0)

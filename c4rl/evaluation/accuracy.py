@@ -142,22 +142,20 @@ def calibration(graded: Graded) -> list[dict[str, Any]]:
 
 def worst_mistakes(graded: Graded) -> list[dict[str, Any]]:
     """Those that cost most: first by class, then by score."""
-    found = []
-    for index in np.flatnonzero(graded.mistaken & (graded.actions != FORFEITED)):
-        scores = graded.scores[index].tolist()
-        action = graded.actions[index]
-        rules = graded.positions[index].rules
-        cost = (np.sign(max(scores)) - np.sign(scores[action]), max(scores) - scores[action])
-        mistake = {
-            "moves": graded.moves[index],
-            "played": format_action(action, rules),
-            "played_score": scores[action],
+    rules, rows = graded.positions[0].rules, np.flatnonzero(graded.mistaken & (graded.actions != FORFEITED))
+    played, best = graded.scores[rows, graded.actions[rows]].astype(int), graded.scores[rows].max(axis=1)
+    worst_first = rows[np.lexsort((played - best, np.sign(played) - np.sign(best)))][:_WORST_SHOWN]
+    return [
+        {
+            "moves": graded.moves[row],
+            "played": format_action(graded.actions[row], rules),
+            "played_score": scores[graded.actions[row]],
             "best": format_action(scores.index(max(scores)), rules),
             "best_score": max(scores),
             "scores": [None if score in (ILLEGAL, UNPROVEN) else score for score in scores],
         }
-        found.append((cost, mistake))
-    return [mistake for _, mistake in sorted(found, key=lambda pair: pair[0], reverse=True)[:_WORST_SHOWN]]
+        for row, scores in zip(worst_first, graded.scores[worst_first].tolist(), strict=True)
+    ]
 
 
 def wins_taken(agent: Agent, rules: Rules, most: int | None) -> dict[str, float | None]:

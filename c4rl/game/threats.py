@@ -58,20 +58,17 @@ def threats_of(position: Position, player: int) -> list[Threat]:
     return [Threat(*cell, cell in _cells(position, playable)) for cell in _cells(position, every)]
 
 
-def zugzwang_of(position: Position) -> int:
-    return zugzwang_rule(game_of(position.rules), _survey_of(position, 0)[0], _survey_of(position, 1)[0])
-
-
 def lasting_zugzwang_of(position: Position) -> int:
     """The rule that applies once the forced blocks are made. None does if the game ends by force.
 
     The rules are about threats that wait. One that can be played now is taken, or blocked, at once.
     """
     while not position.is_over:
-        if _survey_of(position, position.to_move)[1]:
+        every, playable, _ = zip(_survey_of(position, 0), _survey_of(position, 1), strict=True)
+        if playable[position.to_move]:
             break
-        if not (theirs := _survey_of(position, 1 - position.to_move)[1]):
-            return zugzwang_of(position)
+        if not (theirs := playable[1 - position.to_move]):
+            return zugzwang_rule(game_of(position.rules), *every)
         position = position.play(_cells(position, theirs)[0][0] - 1)
     return NO_RULE
 

@@ -12,8 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from c4rl.errors import UserError, brief, first_line
-from c4rl.networks.compiling import why_not_compiled
-from c4rl.networks.lines.inference import CompiledLines
+from c4rl.networks.lines.inference import CompiledLines, why_not_compiled
 from c4rl.networks.outputs import Evaluator, Weights
 from c4rl.settings import NetworkSettings, Rules, SearchSettings
 from c4rl.settings.fields import names_code

@@ -11,7 +11,7 @@ from c4rl.errors import UserError, argument
 from c4rl.formats.data import rules_of_data
 from c4rl.game.state import state_dtype
 from c4rl.networks.base import build_network, extra_shapes, network_class
-from c4rl.networks.compiling import why_not_compiled
+from c4rl.networks.lines.inference import why_not_compiled
 from c4rl.networks.lines.network import LineNetwork
 from c4rl.networks.onnx_player import OnnxPlayer
 from c4rl.networks.player import Player

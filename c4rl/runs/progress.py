@@ -7,10 +7,7 @@ from c4rl.reports.tables import percent
 from c4rl.runs.callbacks import Callback, LiveRun
 
 
-class ShowProgress(Callback):
-    def __init__(self, show: ProgressBar) -> None:
-        self.show = show
-
+class RunProgress(ProgressBar, Callback):
     def on_start(self, run: LiveRun) -> None:
         self.began, self.progress_before = time.monotonic(), run.progress
         verb, settings = "Continuing" if run.totals.iterations else "Training", run.settings
@@ -23,7 +20,7 @@ class ShowProgress(Callback):
         left, error = clock((1 - run.progress) / rate), percent(run.error_rate)
         note = f"{run.progress:.0%} | {left} left | error {error} | {_pace(run)}"
         try:
-            self.show(f"iteration {run.totals.iterations}", run.progress, 1, note)
+            self(f"iteration {run.totals.iterations}", run.progress, 1, note)
         except BrokenPipeError:  # as in `c4rl train | head`: save before leaving
             run.stop()
 

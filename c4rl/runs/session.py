@@ -16,7 +16,6 @@ from c4rl.errors import Diverged, UserError, logger
 from c4rl.game.games import Games
 from c4rl.networks.base import evaluating
 from c4rl.networks.player import Player
-from c4rl.reports.progress import ProgressBar
 from c4rl.runs.callbacks import Callback, LiveRun, load_callbacks
 from c4rl.runs.checkpoints import load_checkpoint, save_checkpoint, save_snapshot, tidy_after_crash
 from c4rl.runs.devices import choose_device, describe_device, is_out_of_memory
@@ -25,7 +24,7 @@ from c4rl.runs.monitor import Monitor
 from c4rl.runs.options import warn_of_unread, watch_options
 from c4rl.runs.parts import rehearse
 from c4rl.runs.preparation import check_memory, device_for, resolve
-from c4rl.runs.progress import ShowProgress
+from c4rl.runs.progress import RunProgress
 from c4rl.runs.signals import stop_on_signals
 from c4rl.runs.status import Interrupted, Iteration, Run
 from c4rl.runs.trainer import Trainer
@@ -43,9 +42,8 @@ def train(settings: TrainSettings | None = None, *, callbacks: Iterable[Callback
         settings, init = world.lead(resolve, settings or TrainSettings())
         world = replace(world, device=choose_device(device_for(settings), world.share))
         check_memory(settings, world)
-        watchers, bar = load_callbacks(settings.callbacks, callbacks), ProgressBar(stderr=False)
-        if bar.console.is_jupyter:
-            watchers.append(ShowProgress(bar))
+        watchers, bar = load_callbacks(settings.callbacks, callbacks), RunProgress(stderr=False)
+        watchers += [bar] if bar.console.is_jupyter else []
         watch_options(settings)
         trainer = Trainer(settings, world, init)
         cleanup.callback(trainer.workers.close)

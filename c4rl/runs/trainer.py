@@ -12,7 +12,7 @@ from c4rl.alphazero.iteration import iterate
 from c4rl.alphazero.selfplay import Harvest, SelfPlay
 from c4rl.errors import Diverged
 from c4rl.networks.base import weights_of
-from c4rl.networks.compiling import why_not_compiled
+from c4rl.networks.lines.inference import why_not_compiled
 from c4rl.networks.lines.symmetry import halved_gradients
 from c4rl.networks.outputs import Evaluator
 from c4rl.networks.player import Player

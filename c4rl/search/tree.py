@@ -17,7 +17,9 @@ from c4rl.game.bitboard import word_dtype
 from c4rl.game.state import State, state_dtype, store
 from c4rl.networks.outputs import output_size
 from c4rl.search.forcing import forcing_stack
-from c4rl.settings import Rules, SearchSettings
+from c4rl.settings import Rules
+from c4rl.settings.method import MOST_SIMULATIONS, SearchSettings
+from c4rl.system.allocator import zeros_in_small_pages
 
 LOSS, DRAW, WIN, OPEN, UNPLAYABLE = -1, 0, 1, 2, 3  # what is proven; the first three are also values
 NO_NODE = -1
@@ -176,10 +178,11 @@ def known(node: Record) -> int:
 def new_forest(rules: Rules, *, trees: int, simulations: int, cache_bits: int, outputs: int) -> Forest:
     """A simulation adds at most one node, so each tree has room for one more than `simulations`."""
     nodes, (tree, node) = trees * (simulations + 1), records_for(rules.num_actions)
+    zeros = zeros_in_small_pages if simulations == MOST_SIMULATIONS else np.zeros  # the first is for a clock
     forest = Forest(
         trees=np.zeros(trees, tree),
-        nodes=np.zeros(nodes, node),
-        states=np.zeros(nodes, state_dtype(rules)),
+        nodes=zeros(nodes, node),
+        states=zeros(nodes, state_dtype(rules)),
         leaves=np.zeros(trees, state_dtype(rules)),
         cache=aligned_zeros((1 << cache_bits,), _cache_entry(tree["output"], word_dtype(rules))),
         edges=np.zeros(rules.num_actions, EDGE),

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from c4rl.cli import INTERRUPTED
 from c4rl.cli.pasteable import c4rl_command, path_setting, tensorboard_command, train_command
-from c4rl.reports.progress import ProgressBar, clock
+from c4rl.reports.progress import clock
 from c4rl.reports.tables import percent
 from c4rl.runs.callbacks import Callback, LiveRun
-from c4rl.runs.progress import ShowProgress
+from c4rl.runs.progress import RunProgress
 from c4rl.runs.session import train
 from c4rl.runs.status import Interrupted, Run
 from c4rl.settings import TrainSettings
@@ -28,8 +28,8 @@ def run(settings: TrainSettings) -> int:
 
 
 def train_and_report(settings: TrainSettings, stop_note: Path | None = None) -> Run:
-    with ProgressBar(stderr=False) as show:
-        finished = train(settings, callbacks=[ShowProgress(show), _HeedNote(stop_note)])
+    with (bar := RunProgress(stderr=False)):
+        finished = train(settings, callbacks=[bar, _HeedNote(stop_note)])
     if _is_leader():
         print(_summary(finished), flush=True)
     return finished

@@ -29,7 +29,8 @@ class Search:
     def stop(self) -> None:
         self._stop.set()
         if not self.answered.wait(STOP_SECONDS):
-            action = self._latest.action if self._latest else _most_central(self.position)
+            central = min(self.position.legal_actions(), key=self.position.rules.off_centre)
+            action = self._latest.action if self._latest else central
             self._answer(action, "the agent did not stop in time, so this is not its final choice")
 
     def _run(self, agent: Agent, budget: Budget | None, new_game: bool, after: "Search | None") -> None:
@@ -74,7 +75,3 @@ def best_move_text(move: str, note: str = "") -> str:
 def info_text(note: str) -> str:
     """On one line, so that no part of an agent's error can be read as an answer."""
     return " ".join(["info string", *note.split()])
-
-
-def _most_central(position: Position) -> int:
-    return min(position.legal_actions(), key=lambda action: abs(2 * action + 1 - position.rules.width))

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from c4rl.compiled import Array
 from c4rl.errors import UserError
 from c4rl.networks.base import Network, Outputs, Readouts
-from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines import learning
 from c4rl.networks.lines.features import Features, layout_of, layout_with, to_features
+from c4rl.networks.lines.inference import why_not_compiled
 from c4rl.networks.outputs import output_size
 from c4rl.settings import NetworkSettings, Rules
 

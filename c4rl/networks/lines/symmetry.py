@@ -20,8 +20,8 @@ from c4rl.game.bitboard import winning_lines
 from c4rl.game.moves import DISCS_TO_WIN
 from c4rl.game.state import mirrored_actions
 from c4rl.networks.base import Network
-from c4rl.networks.compiling import why_not_compiled
 from c4rl.networks.lines.features import layout_of
+from c4rl.networks.lines.inference import why_not_compiled
 from c4rl.networks.lines.network import LineNetwork
 from c4rl.settings import Rules
 
