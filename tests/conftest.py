@@ -49,6 +49,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: order.get(item.path.stem, len(order)))
 
 
+def pytest_sessionfinish():
+    gc.freeze()  # or the last collections take seconds
+
+
 def tiny_settings(run_dir, **changes):
     return c4rl.TrainSettings(run_dir=run_dir, iterations=6, **TINY).updated(changes)
 
@@ -86,6 +90,12 @@ def small_run(tmp_path_factory, worker_id):
 @pytest.fixture(scope="session")
 def solver():
     return c4rl.Solver()
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """A comparison's files for a paper take most of a small one's time."""
+    monkeypatch.setattr("c4rl.reports.figures.paper_figures", lambda *_: {})
 
 
 @pytest.fixture

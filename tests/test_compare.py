@@ -32,13 +32,6 @@ def sweep(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def no_plots(monkeypatch):
-    """Drawing takes most of a small report's time."""
-    monkeypatch.setattr("c4rl.reports.figures.inline_svg", lambda *_: "")
-    monkeypatch.setattr("c4rl.reports.figures.paper_figures", lambda *_: {})
-
-
 def test_a_sweep_is_grouped_graded_and_judged(sweep, tmp_path, request):
     found = c4rl.compare([sweep], out=tmp_path, **QUICK)
     assert json.loads((tmp_path / "compare.json").read_text()) == found
@@ -86,7 +79,7 @@ def test_a_sweep_is_grouped_graded_and_judged(sweep, tmp_path, request):
         and "Budget: iterations=12" in (tmp_path / "figures/final_error.svg").read_text()
     )
 
-    request.getfixturevalue("no_plots")
+    request.getfixturevalue("no_figures")
     turned = c4rl.compare(
         sweep, baseline=bad["runs"][1], labels=["good", "bad"], points=1, out=tmp_path, **QUICK
     )
@@ -99,7 +92,7 @@ def test_a_sweep_is_grouped_graded_and_judged(sweep, tmp_path, request):
     assert len(list((tmp_path / "tensorboard").iterdir())) == 2
 
 
-def test_runs_that_cannot_be_compared_are_named(sweep, cli, no_plots):
+def test_runs_that_cannot_be_compared_are_named(sweep, cli, no_figures):
     shutil.copytree(sweep, "s")
     Path("s/2/run/player.safetensors").write_bytes(b"cut")
     config = Path("s/4/run/config.yaml")
@@ -171,7 +164,7 @@ def retold(source, target, **training):
     )
 
 
-def test_an_idea_is_not_blamed_for_running_as_plain_torch(sweep, cli, no_plots):
+def test_an_idea_is_not_blamed_for_running_as_plain_torch(sweep, cli, no_figures):
     why = "Same has its own forward"
     for job in range(6):
         retold(sweep / str(2 * job) / "run", f"plain/{job}", not_compiled=why)
@@ -189,7 +182,7 @@ def test_an_idea_is_not_blamed_for_running_as_plain_torch(sweep, cli, no_plots):
     assert verdict("plain") == ("worse", False)
 
 
-def test_tied_groups_reach_the_default_target(sweep, tmp_path, no_plots):
+def test_tied_groups_reach_the_default_target(sweep, tmp_path, no_figures):
     for runs in (["0", "2"], ["2", "0"]):
         tied = {"by": "folder", "confidence": 0.9999}  # so that neither is clearly worse
         found = c4rl.compare([sweep / each for each in runs], points=1, out=tmp_path, **tied, **QUICK)
@@ -197,7 +190,7 @@ def test_tied_groups_reach_the_default_target(sweep, tmp_path, no_plots):
         assert all(each["cost_to_target"] for each in found["groups"])
 
 
-def test_outside_learners_stand_beside_ours(sweep, cli, no_plots):
+def test_outside_learners_stand_beside_ours(sweep, cli, no_figures):
     def learn(folder, agents, **settings):
         with c4rl.Curves(folder, SMALL, settings, positions=120) as curves:
             for number, agent in enumerate(agents, start=1):
@@ -348,7 +341,7 @@ def test_a_spec_takes_search_settings_one_by_one():
 
 
 @pytest.mark.parametrize("game", ["classic", "popout"])
-def test_every_mistake_is_written_as_a_position_file(cli, no_plots, game):
+def test_every_mistake_is_written_as_a_position_file(cli, no_figures, game):
     def leftmost(position):
         return position.legal_actions()[0]
 

@@ -34,7 +34,7 @@ EVERY_PART = {
         "name": f"{EXAMPLES}/surprise.py:EntropyBonus",
         "options": {"bonus": 0.1},
         "loss_weights": {"ownership": 20},
-        "reuse": 2,
+        "reuse": 1,
     },
     "search": {"algorithm": f"{EXAMPLES}/selection.py:ucb", "options": {"spread": 0.5}},
 }
@@ -64,7 +64,7 @@ def test_own_parts_learn_and_continue_to_the_same_weights(tmp_path, monkeypatch)
     again = c4rl.TrainSettings(run_dir=broken.run_dir, allow_code=True)
 
     def interrupt(self, progress, step=c4rl.Learner.step):  # so that an iteration is undone
-        if self.steps == 90:
+        if self.steps == 45:
             signal.raise_signal(signal.SIGINT)
         step(self, progress)
 

@@ -16,7 +16,7 @@ BRIEF = {"BOARDS": 256, "BATCH": 256, "RECORDS": 2, "GRADING": Budget(count=0)}
 
 
 @pytest.mark.parametrize(("name", "changes"), [("ppo", {}), ("dqn", {"COPY_EVERY": 4, "DISCOUNT": 0.5})])
-def test_it_learns_to_take_a_win_at_once(name, changes, tmp_path, monkeypatch):
+def test_it_learns_to_take_a_win_at_once(name, changes, tmp_path, monkeypatch, no_figures):
     main, folder = runpy.run_path(str(IDEAS / f"{name}.py"))["main"], tmp_path / name
     main.__globals__.update(BRIEF | changes)
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)

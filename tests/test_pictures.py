@@ -93,6 +93,7 @@ def test_the_top_of_the_tree_is_drawn():
     assert root.draw(depth=0).count("<circle") == 42 < root._repr_svg_().count("<circle")
 
 
+@pytest.mark.usefixtures("no_figures")
 def test_reports_and_comparisons_are_dicts_with_tables_in_which_names_stay_text(small_run, tmp_path):
     agent = c4rl.load_agent("random")
     agent.name = name = "<script>$x$"
