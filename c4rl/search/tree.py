@@ -178,7 +178,7 @@ def known(node: Record) -> int:
 def new_forest(rules: Rules, *, trees: int, simulations: int, cache_bits: int, outputs: int) -> Forest:
     """A simulation adds at most one node, so each tree has room for one more than `simulations`."""
     nodes, (tree, node) = trees * (simulations + 1), records_for(rules.num_actions)
-    zeros = zeros_in_small_pages if simulations == MOST_SIMULATIONS else np.zeros  # the first is for a clock
+    zeros = zeros_in_small_pages if simulations == MOST_SIMULATIONS else np.zeros  # against a clock, or not
     forest = Forest(
         trees=np.zeros(trees, tree),
         nodes=zeros(nodes, node),
