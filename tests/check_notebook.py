@@ -15,7 +15,7 @@ class Impatient(c4rl.Callback):
         if run.totals.iterations == 2:
             signal.raise_signal(signal.SIGINT)  # what the stop button sends
 
-settings = c4rl.TrainSettings(run_dir="run", iterations=4, **{TINY})
+settings = c4rl.TrainSettings(run_dir="run", iterations=4, **{TINY | {"monitor": {"positions": 6}}})
 c4rl.train(settings, callbacks=[Impatient()])
 """
 
@@ -48,4 +48,5 @@ def test_an_interrupted_cell_says_how_to_go_on_and_the_run_continues(tmp_path):
     assert line.startswith("Stopped and saved after 2 iterations. To continue, train with run_dir=")
     bars = [each.partition(" |")[0] for each in shown([first, second], "text/plain")]
     assert bars == ["iteration 2: 50%", "iteration 4: 100%"]
+    assert "error -" not in shown([second], "text/plain")[0]
     assert second.outputs[0].text.startswith("Continuing lines 1x32")

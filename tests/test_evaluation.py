@@ -19,7 +19,7 @@ from c4rl.evaluation.generation import generate_suite, phase_of
 from c4rl.evaluation.openings import openings
 from c4rl.evaluation.ratings import fit, interval, rate
 from c4rl.evaluation.refutation import refute
-from c4rl.evaluation.suites import default_suite
+from c4rl.evaluation.suites import default_suite, describe_suite
 from c4rl.reports.plots import plots_of
 from c4rl.solver.judge import Judge
 from c4rl.solver.prover import DepthProver
@@ -309,3 +309,10 @@ def test_trying_other_budgets_leaves_the_callers_agent_open(tmp_path):
 
     report = c4rl.evaluate(agent := Unbudgeted(), positions=2, budgets=[0, 8], out=tmp_path)
     assert len(report["accuracy_details"]["Unbudgeted"]["by_budget"]) == 2 and agent.closings == 0
+
+
+def test_a_caller_cannot_change_the_built_in_suite_for_the_next():
+    before = describe_suite(mine := default_suite(Rules(), 0))
+    mine[0].scores[:] = 0
+    mine[1].positions.clear()
+    assert describe_suite(default_suite(Rules(), 0)) == before

@@ -111,3 +111,15 @@ def test_onnx_names_the_part_of_a_network_that_it_cannot_hold(tmp_path, idea, pa
     with pytest.raises(UserError, match=f"has its own {part}"):
         export(c4rl.Player.from_network(network), "onnx", tmp_path / "model.onnx")
     assert os.listdir(tmp_path) == []
+
+
+def test_onnx_refuses_a_forward_that_differs_only_where_the_mover_can_win(tmp_path):
+    class Bold(c4rl.LineNetwork):
+        def forward(self, inputs):
+            (logits, value), layout = super().forward(inputs), self.layout
+            playable_threats = (inputs % layout.per_mover - layout.threat) // layout.bits == 1
+            return logits, value + playable_threats.any(dim=1)
+
+    player = c4rl.Player.from_network(Bold(SMALL, c4rl.NetworkSettings(width=8, blocks=0)))
+    with pytest.raises(UserError, match="has its own forward"):
+        export(player, "onnx", tmp_path / "model.onnx")

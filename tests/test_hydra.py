@@ -277,13 +277,11 @@ def test_a_printed_path_means_that_path():
         return settings_of(*printed(pasteable.c4rl_command(*words), words[0]))
 
     for path in paths:
-        one = meant(
-            "evaluate", pasteable.path_setting("out", path), pasteable.paths_setting("agents", [path])
-        )
+        one = meant("evaluate", pasteable.path_setting("out", path), pasteable.path_setting("agents", path))
         (spec,) = one.agents
         assert user_path(one.out) == path
         assert split_spec(spec) == (spec, None, None) and spec != "random"
-    assert [*map(user_path, meant("evaluate", pasteable.paths_setting("agents", paths)).agents)] == paths
+    assert [*map(user_path, meant("evaluate", pasteable.path_setting("agents", *paths)).agents)] == paths
 
 
 def test_the_command_to_continue_keeps_torchrun(monkeypatch):

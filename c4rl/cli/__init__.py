@@ -101,7 +101,9 @@ def _run(command: str, *arguments: str) -> int:
             return int(importlib.import_module("c4rl.cli.config.sweep").Sweep(line).run())
         settings = single_run.settings_of(line)
     gc.disable()  # torch and numba make a million objects that last, and collecting would walk them in vain
-    module = importlib.import_module(f"c4rl.cli.commands.{command}")
-    gc.freeze()
-    gc.enable()
+    try:
+        module = importlib.import_module(f"c4rl.cli.commands.{command}")
+        gc.freeze()
+    finally:
+        gc.enable()
     return int(module.run(settings) or 0)

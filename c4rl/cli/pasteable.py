@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from c4rl.agents.specs import path_spec
@@ -33,16 +32,10 @@ def tensorboard_command(folder: Path) -> str:
     return _joined(_installed("tensorboard") or "tensorboard", "--logdir", path_spec(folder))
 
 
-def path_setting(key: str, path: Path) -> str:
-    """A word that sets `key` to this path, whatever it is called."""
-    return f"{key}={escaped(path_spec(path))}"
-
-
-def paths_setting(key: str, paths: Sequence[Path]) -> str:
-    """The same for a list. The paths must exist."""
-    if len(paths) == 1:
-        return path_setting(key, paths[0])
-    return f"{key}=[{','.join(_list_item(escaped(path_spec(path))) for path in paths)}]"
+def path_setting(key: str, *paths: Path) -> str:
+    """A word that sets `key` to this path, whatever it is called, or to a list of paths that exist."""
+    texts = [escaped(path_spec(path)) for path in paths]
+    return f"{key}={texts[0]}" if len(texts) == 1 else f"{key}=[{','.join(map(_list_item, texts))}]"
 
 
 def override_setting(key: str, path: Path) -> str:

@@ -6,6 +6,8 @@ result never depends on what else is being evaluated.
 """
 
 import math
+import mmap
+from contextlib import suppress
 
 import numpy as np
 
@@ -55,6 +57,17 @@ def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype | type = np.float32) -
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _CACHE_LINE, np.uint8)
     return memory[-memory.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def zeros_in_small_pages(count: int, dtype: np.dtype) -> Array:
+    """numpy asks for huge pages, and on a virtual machine the first touch of one can take 0.1 s."""
+    try:
+        memory = mmap.mmap(-1, count * dtype.itemsize, access=mmap.ACCESS_COPY)  # a fork gets its own
+    except OSError as error:
+        raise MemoryError from error
+    with suppress(AttributeError, OSError):  # where there are no huge pages
+        memory.madvise(mmap.MADV_NOHUGEPAGE)
+    return np.frombuffer(memory, dtype)
 
 
 def padded(table: Array, multiple: int = STRIP) -> Array:

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -148,7 +148,7 @@ def default_suite(rules: Rules, seconds: float, *, size: int = SET_SIZE) -> list
     They depend on the arguments alone. The cache only saves making them again.
     """
     if rules == Rules():
-        return list(_built_in_suite())
+        return [replace(each.take(None), scores=each.scores.copy()) for each in _built_in_suite()]
     maker = source_digest(Path(__file__).with_name("generation.py"))
     path = cache_home() / "suites" / f"{rules} {size} {seconds} {maker}.json"
     with suppress(OSError, ValueError, KeyError, TypeError, OverflowError):

@@ -9,17 +9,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from c4rl.alphazero.openings import random_openings
+from c4rl.compiled import Array
 from c4rl.errors import UserError, first_line
 from c4rl.export.planes_graph import LinesFromPlanes
+from c4rl.game import Position, Rules
 from c4rl.game.planes import to_planes
+from c4rl.game.state import pack
 from c4rl.networks.base import Network, by_name
 from c4rl.networks.lines.network import LineNetwork
 from c4rl.networks.outputs import POLICY, VALUE
 from c4rl.networks.player import Player
 
 TOLERANCE = 1e-4
-_CHECKED = 1000  # positions
+_CHECKED_POSITIONS = 1000
 
 
 class _Graph(nn.Module):
@@ -43,7 +45,7 @@ def to_onnx(player: Player) -> bytes:
     own = [name for name in ("features", "search_value") if getattr(kind, name, None)]
     for name in own + ["encode"] * (kind.encode not in (Network.encode, LineNetwork.encode)):
         raise UserError(f"{title} has its own {name}, which ONNX cannot hold; use format=player")
-    states = random_openings(player.rules, _CHECKED, player.rules.longest_game, np.random.default_rng(0))
+    states = _random_states(player.rules)
     planes = to_planes(player.rules, states)
     model = _trace(_Graph(network).eval(), torch.from_numpy(planes[:2]), player)
     session = onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
@@ -85,3 +87,12 @@ def _trace(graph: _Graph, example: Tensor, player: Player) -> bytes:
     model.metadata_props.add(key="c4rl_solver_taught", value=json.dumps(player.solver_taught))
     content: bytes = model.SerializeToString()
     return content
+
+
+def _random_states(rules: Rules) -> Array:
+    rng, position, states = np.random.default_rng(0), Position(rules), []
+    for _ in range(_CHECKED_POSITIONS):
+        states.append(position.state)
+        position = position.play(rng.choice(position.legal_actions()))
+        position = Position(rules) if position.is_over else position
+    return pack(states)

@@ -23,7 +23,8 @@ class ProgressBar(AbstractContextManager["ProgressBar"]):
     """Nothing is shown until the first call. A command's own output is kept; on standard error it is not."""
 
     def __init__(self, *, stderr: bool = True) -> None:
-        self.console, self._cell = new_console(stderr=stderr), None
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        self.console, self.in_notebook, self.cell = new_console(stderr=stderr), hasattr(shell, "kernel"), None
         columns = BarColumn(16), TextColumn("{task.fields[text]}", markup=False)
         self.bar = Progress(*columns, console=self.console, transient=stderr)
         self.task = self.bar.add_task("", text="")
@@ -37,10 +38,10 @@ class ProgressBar(AbstractContextManager["ProgressBar"]):
         left = f" | {clock(task.time_remaining)} left" if task.time_remaining else ""
         text = f"{title}: {note or f'{done}/{total}{left}'}"
         self.bar.update(self.task, completed=done, text=text)
-        if self.console.is_jupyter:  # where rich's own bar would need ipywidgets
-            html = f'<progress value="{done / total}"></progress> {escape(text)}'
-            self._cell = self._cell or sys.modules["IPython.display"].display(display_id=True)
-            self._cell.update({"text/plain": text, "text/html": html}, raw=True)
+        if self.in_notebook:  # where rich's own bar would need ipywidgets
+            html = f'<progress value="{done}" max="{total}"></progress> {escape(text)}'
+            self.cell = self.cell or sys.modules["IPython.display"].display(display_id=True)
+            self.cell.update({"text/plain": text, "text/html": html}, raw=True)
         elif self.console.is_terminal:
             self.bar.start()
         elif time.monotonic() >= self.next_line or (done == total and not self.console.stderr):

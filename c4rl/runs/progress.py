@@ -24,6 +24,10 @@ class RunProgress(ProgressBar, Callback):
         except BrokenPipeError:  # as in `c4rl train | head`: save before leaving
             run.stop()
 
+    def on_end(self, run: LiveRun) -> None:
+        if self.cell:  # a notebook gets no summary, so its bar takes the final error rate
+            self.on_iteration(run)
+
 
 def _pace(run: LiveRun) -> str:
     if run.settings.data:

@@ -43,7 +43,8 @@ def train(settings: TrainSettings | None = None, *, callbacks: Iterable[Callback
         world = replace(world, device=choose_device(device_for(settings), world.share))
         check_memory(settings, world)
         watchers, bar = load_callbacks(settings.callbacks, callbacks), RunProgress(stderr=False)
-        watchers += [bar] if bar.console.is_jupyter else []
+        if bar.in_notebook and RunProgress not in map(type, watchers):
+            watchers.append(bar)
         watch_options(settings)
         trainer = Trainer(settings, world, init)
         cleanup.callback(trainer.workers.close)

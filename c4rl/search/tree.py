@@ -11,7 +11,7 @@ import numpy as np
 
 from c4rl.compiled import Array, Record, inline
 from c4rl.compiled.bits import wide
-from c4rl.compiled.rows import aligned_zeros
+from c4rl.compiled.rows import aligned_zeros, zeros_in_small_pages
 from c4rl.compiled.vectors import SHORT_STRIP, put, vector, zeros_like
 from c4rl.game.bitboard import word_dtype
 from c4rl.game.state import State, state_dtype, store
@@ -19,7 +19,6 @@ from c4rl.networks.outputs import output_size
 from c4rl.search.forcing import forcing_stack
 from c4rl.settings import Rules
 from c4rl.settings.method import MOST_SIMULATIONS, SearchSettings
-from c4rl.system.allocator import zeros_in_small_pages
 
 LOSS, DRAW, WIN, OPEN, UNPLAYABLE = -1, 0, 1, 2, 3  # what is proven; the first three are also values
 NO_NODE = -1

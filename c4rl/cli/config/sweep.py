@@ -19,7 +19,7 @@ from c4rl.cli.config.joblib_signals import note_on_signals
 from c4rl.cli.config.single_run import settings_from
 from c4rl.cli.config.sweep_job import POINTER, Job, saved_values
 from c4rl.cli.config.text import escaped, quoted
-from c4rl.cli.pasteable import c4rl_command, override_setting, paths_setting, tensorboard_command
+from c4rl.cli.pasteable import c4rl_command, override_setting, path_setting, tensorboard_command
 from c4rl.errors import UserError
 from c4rl.settings.fields import names_code
 from c4rl.system.folders import user_path
@@ -82,7 +82,7 @@ class Sweep:
         common = Path(os.path.commonpath([each.absolute() for each in folders]))
         permission = ["allow_code=true"] if self.has_own_network else []
         print("The sweep is finished. Next:")
-        print(f"  {c4rl_command('compare', paths_setting('runs', [*map(_short, folders)]), *permission)}")
+        print(f"  {c4rl_command('compare', path_setting('runs', *map(_short, folders)), *permission)}")
         print(f"  {tensorboard_command(_short(common))}")
 
     def _task_overrides(self) -> list[Override]:
