@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from filelock import FileLock
+from hydra.core.config_store import ConfigStore
 from hypothesis import settings
 
 import c4rl
@@ -18,6 +19,7 @@ from c4rl.cli import main
 os.environ["C4RL_CACHE"] = str(Path(__file__).parent.parent / ".tests_cache")  # not the user's
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # on a busy machine, spinning threads make torch 100 times slower
 gc.set_threshold(100_000)  # Hydra and numba make many objects, and each collection walks all of torch
+ConfigStore.__deepcopy__ = lambda store, _: store  # Hydra copies it for each command, and only reads the copy
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it in background jobs
@@ -78,7 +80,7 @@ def small_run(tmp_path_factory, worker_id):
     """A few seconds of training on 5x4. The first worker that asks trains it for all."""
     own = tmp_path_factory.getbasetemp()
     shared = own if worker_id == "master" else own.parent
-    kept, monitor = shared / "small.pickle", {"positions": 300, "time_share": 1}
+    kept, monitor = shared / "small.pickle", {"positions": 300, "time_share": 0.2}
     with FileLock(shared / "small.lock"):
         if not kept.exists():
             changes = {"iterations": 80, "snapshots": 4, "monitor": monitor, "learner": {"reuse": 2}}

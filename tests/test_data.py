@@ -88,10 +88,10 @@ def test_a_run_learns_from_a_file_and_continues_exactly(cli, small_run):
     class Watch(c4rl.Callback):
         def on_iteration(self, run):
             losses.append(run.figures["validation/policy"])
-            if run.totals.iterations == 3:
+            if run.totals.iterations == 2:
                 run.stop()
 
-    whole = distill("games.npz", iterations=6, learner={"batch_size": 128}, monitor={"positions": 0})
+    whole = distill("games.npz", iterations=4, learner={"batch_size": 128}, monitor={"positions": 0})
     c4rl.train(whole.settings.updated({"run_dir": "parted"}), callbacks=[Watch()])
     assert cli("train", "run_dir=parted").code == 0
     np.testing.assert_equal(Player.load("parted").weights, Player.load(whole.player).weights)

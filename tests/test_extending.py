@@ -1,6 +1,7 @@
 """Users' own heads, parts, rules, callbacks and networks: the examples, and what can be wrong with each."""
 
 import os
+import re
 import signal
 import sys
 from pathlib import Path
@@ -288,8 +289,7 @@ def mine(cli, tmp_path):
 )
 def test_a_part_that_does_not_fit_is_named_before_any_work(mine, setting, cause):
     done = mine(setting, "iterations=2")
-    with pytest.raises(UserError, match=cause):
-        raise UserError(*done.err)
+    assert re.search(cause, done.err[0])
     assert done.code == 2 and len(done.err) == 1 and len(done.err[0]) < 400 and not os.path.lexists("r")
 
 

@@ -82,7 +82,7 @@ def save_snapshot(folder: RunFolder, player: Player, most: int) -> None:
     folder.snapshots.mkdir(exist_ok=True)
     path = folder.snapshots / f"iteration_{player.training['iterations']:06}.safetensors"
     write_file(path, player.to_bytes())
-    files = _snapshots(folder)
+    files = _snapshots(folder) if len(numbered(folder.snapshots, ".safetensors")) > most else {}
     while len(files) > most:
         numbers = [0, *files]
         crowded = min(range(1, len(files)), key=lambda i: numbers[i + 1] - numbers[i - 1])
