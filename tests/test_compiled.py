@@ -64,17 +64,18 @@ def test_the_kernel_cache_is_reused_until_a_helper_in_another_file_changes(tmp_p
         "@inline\ndef ask(): return helper.answer()"
     )
     script = "import logging; logging.basicConfig(level='INFO'); from c4rl.caller import ask; print(ask())"
+    script += "; import sys; print('numba.np.linalg' in sys.modules)"  # a part of the compiler
 
     def run():
         environment = os.environ | {"C4RL_CACHE": str(tmp_path / "cache")}
         done = subprocess.run(
             [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
-        return done.stdout.strip(), "Compiling" in done.stderr
+        return *done.stdout.split(), "Compiling" in done.stderr
 
-    assert [run(), run()] == [("1", True), ("1", False)]
+    assert [run(), run()] == [("1", "True", True), ("1", "False", False)]
     (package / "helper.py").write_text((package / "helper.py").read_text().replace("1", "22"))
-    assert run() == ("22", True)
+    assert run() == ("22", "True", True)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from typing import Any
 import numba
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from c4rl.errors import logger
@@ -40,7 +41,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
         self._code, self._folder = function.__code__, _folder_for(Path(function.__code__.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # only compiling needs the rest of numba, which is slow to load
         path = self._path(signature, context.codegen())
         with suppress(OSError, ImportError, AttributeError):  # no file, or one for types that are gone
             content = path.read_bytes()
