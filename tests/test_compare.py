@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -122,8 +123,8 @@ def test_runs_that_cannot_be_compared_are_named(sweep, cli, no_figures):
         (["runs=s/4"], "no run to compare.*unfinished"),
         (["runs=s", "baseline=s/2/run"], "no baseline to compare.*not a whole"),
     ]:
-        with pytest.raises(c4rl.UserError, match=cause):
-            raise c4rl.UserError(*cli("compare", *arguments).err)
+        done = cli("compare", *arguments)
+        assert done.code == 2 and len(done.err) == 1 and re.search(cause, done.err[0])
 
 
 def test_names_stay_text_in_the_page_the_csv_and_the_figures(sweep, cli):

@@ -1,6 +1,7 @@
 """Games out and in."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from conftest import SMALL, VARIANTS, untrained_player
 from reference import negamax
 
 import c4rl
-from c4rl import Player, UserError, load_agent
+from c4rl import Player, load_agent
 from c4rl.agents import Budget
 from c4rl.alphazero.replay import FixedReplay
 from c4rl.formats.data import read_data
@@ -135,7 +136,7 @@ def test_rows_may_be_shuffled_but_not_spoiled(cli):
     def refusal(*settings):
         done = cli("train", "data=bad.npz", "run_dir=r", *settings)
         assert done.code == 2 and not Path("r").exists() and "bad.npz" in done.err[0]
-        return UserError(*done.err)
+        return "\n".join(done.err)
 
     for change, cause in [
         ({"format": 2}, "format 2.*upgrade"),
@@ -149,11 +150,10 @@ def test_rows_may_be_shuffled_but_not_spoiled(cli):
         ({"rules": "[]1"}, "not a whole c4rl data file"),
     ]:
         np.savez("bad.npz", **good | change)
-        with pytest.raises(UserError, match=cause):
-            raise refusal()
+        assert re.search(cause, refusal())
     for content in (b"", b"4453", whole[:-30]):
         Path("bad.npz").write_bytes(content)
-        assert "not a whole c4rl data file" in str(refusal())
+        assert "not a whole c4rl data file" in refusal()
     Path("bad.npz").write_bytes(whole)
-    assert "games of classic 5x4 connect 4, not popout" in str(refusal("game=popout"))
+    assert "games of classic 5x4 connect 4, not popout" in refusal("game=popout")
     assert "games.npz exists" in cli("data").err[0] and Path("games.npz").read_bytes() == whole

@@ -382,5 +382,5 @@ def test_an_onnx_model_is_searched_as_its_network_is(tmp_path, cli):
         (["train", "init=m.onnx"], "not trained or exported"),
         (["export", "agent=m.onnx", "format=kaggle"], "not trained or exported"),
     ]:
-        with pytest.raises(UserError, match=cause):
-            raise UserError(*cli(*arguments).err)
+        done = cli(*arguments)
+        assert done.code == 2 and len(done.err) == 1 and re.search(cause, done.err[0])

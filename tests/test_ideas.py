@@ -63,7 +63,8 @@ def test_an_idea_trains_compiled_and_continues_to_the_same_weights(name, tmp_pat
     whole = c4rl.train(tiny_settings(tmp_path / "whole", iterations=5, **given))
     c4rl.train(tiny_settings(tmp_path / "paused", iterations=5, **given), callbacks=[Pause()])
     continued = c4rl.train(c4rl.TrainSettings(run_dir=tmp_path / "paused", allow_code=True))
-    assert whole.not_compiled is None and c4rl.read_curves(whole)["loss/policy"].steps[-1] > 3
+    loss = c4rl.read_curves(whole)["loss/policy"]
+    assert whole.not_compiled is None and loss.steps[-1] > 3 and np.isfinite(loss.values).all()
     np.testing.assert_equal(*(Player.load(run.player, allow_code=True).weights for run in (whole, continued)))
 
 
