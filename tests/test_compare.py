@@ -135,6 +135,20 @@ def test_names_stay_text_in_the_page_the_csv_and_the_figures(sweep, cli):
     assert Path("c/runs.csv").read_text().splitlines()[1].startswith("'=1+1,")
 
 
+def test_an_outside_learners_settings_stay_text_and_leave_our_columns_alone(cli, no_figures):
+    settings = {"=1+1": "\t=2+2", "-lr": "\r=3+3", "group": "mine", "seeds": 7, "verdict": "good"}
+    with c4rl.Curves("mine", SMALL, settings, positions=120) as curves:
+        curves.record("random", positions=10)
+    c4rl.compare("mine", labels=["first"], out="c", **QUICK)
+    with Path("c/groups.csv").open(newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert (row["'=1+1"], row["'-lr"]) == ("'\t=2+2", "'\r=3+3")
+    assert [row[key] for key in ("group", "seeds", "verdict")] == ["first", "1", "baseline"]
+    assert [row[f"setting_{key}"] for key in ("group", "seeds", "verdict")] == ["mine", "7", "good"]
+    shown, _ = settings_rows("c/tensorboard/01_first")
+    assert [shown[key].string_value for key in ("group", "setting_group")] == ["first", "mine"]
+
+
 @pytest.mark.parametrize("rates", [[1, 10, 100], [0, 1, 10, 100]])
 def test_errors_have_a_log_axis_that_can_show_zero(rates):
     from c4rl.reports.figures import _curves

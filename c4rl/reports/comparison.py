@@ -71,13 +71,14 @@ def _spreadsheets(comparison: dict[str, Any]) -> dict[str, list[dict[str, Any]]]
     differences: list[dict[str, Any]] = [{}, *comparison["differences"]]
     for group, difference in zip(comparison["groups"], differences, strict=True):
         name, to_target = {"group": group["name"]}, group["cost_to_target"]
-        row = name | group["settings"] | {"seeds": len(group["seeds"])}
+        row: dict[str, Any] = {"seeds": len(group["seeds"])}
         row |= {f"error_{bound}": group["error_rate"][bound] for bound in _BOUNDS}
         row |= {f"difference_{bound}": difference.get(bound) for bound in _BOUNDS}
         row["verdict"] = difference.get("verdict", "baseline")
         row |= {"seeds_needed": difference.get("seeds_needed"), "not_compiled": group["not_compiled"]}
         row |= {f"{cost}_spent": amount for cost, amount in group["cost"].items()}
-        tables["groups"].append(row | {f"{cost}_to_target": to_target[cost]["mean"] for cost in to_target})
+        row |= {f"{cost}_to_target": to_target[cost]["mean"] for cost in to_target}
+        tables["groups"].append(name | _settings_beside(name | row, group) | row)
         for run, seed, curve in zip(group["runs"], group["seeds"], group["seed_curves"], strict=True):
             tables["runs"].append(name | {"run": run, "seed": seed, "error_rate": curve[-1]["error_rate"]})
             tables["seed_curves"] += [name | {"run": run, "seed": seed} | point for point in curve]
@@ -85,22 +86,26 @@ def _spreadsheets(comparison: dict[str, Any]) -> dict[str, list[dict[str, Any]]]
     return tables
 
 
+def _settings_beside(ours: dict[str, Any], group: dict[str, Any]) -> dict[str, Any]:
+    """An outside learner's settings may have any names, those of our own columns too."""
+    return {f"setting_{key}" if key in ours else key: value for key, value in group["settings"].items()}
+
+
 def _csv(rows: list[dict[str, Any]]) -> bytes:
     def as_text(cell: Any) -> Any:
-        looks_like_a_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@"))
+        looks_like_a_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
         return f"'{cell}" if looks_like_a_formula else cell
 
-    text = io.StringIO()
-    writer = csv.DictWriter(text, [*dict.fromkeys(key for row in rows for key in row)])
-    writer.writeheader()
-    writer.writerows({key: as_text(cell) for key, cell in row.items()} for row in rows)
+    headings = [*dict.fromkeys(key for row in rows for key in row)]
+    table = [headings, *(map(row.get, headings) for row in rows)]
+    csv.writer(text := io.StringIO()).writerows(map(as_text, line) for line in table)
     return text.getvalue().encode(errors="replace")
 
 
 def _log_group(comparison: dict[str, Any], log: EventLog, name: str, trial: str) -> None:
     group = next(group for group in comparison["groups"] if group["name"] == name)
     about = {"group": name, "seeds": len(group["seeds"]), "suite": comparison["suite"]["hash"]}
-    log.hparams(about | group["settings"], trial)
+    log.hparams(about | _settings_beside(about, group), trial)
     for number, point in enumerate(group["curve"], start=1):
         step = round(point.get("iterations", number))
         log.errors({f"error/{bound}": point[bound] for bound in _BOUNDS}, point, step)
