@@ -54,14 +54,20 @@ class Learner:
         self.network, self.settings, self.device = network.to(device), settings, device
         self.rng, self.steps = np.random.default_rng(seed), 0
         self.heads = [Policy(), Value(settings), *network.extra_heads]
-        self.trained_weights: list[Tensor] = [*network.parameters()]
         self.tied_weights: Pairings = []  # those that equal their mirror images, and must go on doing so
         self._pairings = pairings_of(network) if settings.mirror else []
         self._move_values: nn.Linear | None = None
         if settings.move_value_weight and isinstance(network, LineNetwork):
             self._add_move_values(network)
         self.loss_weights = {head.name: head.weight for head in self.heads} | settings.loss_weights
-        self.optimizer = optimizer_for(network, self.trained_weights, settings)
+        beside = self._move_values.parameters() if self._move_values else ()
+        self.optimizer = optimizer_for(network, [*network.parameters(), *beside], settings)
+
+    @property
+    def trained_weights(self) -> list[Tensor]:
+        """With any that a subclass has added, to the network or to the optimiser."""
+        in_optimizer = [each for group in self.optimizer.param_groups for each in group["params"]]
+        return list(dict.fromkeys([*self.network.parameters(), *in_optimizer]))
 
     def learn(
         self, replay: Replay, steps: int, progress: float, before_step: Callable[[], None] = lambda: None
@@ -162,7 +168,6 @@ class Learner:
         self._move_values = nn.Linear(network.head.in_features, network.rules.num_actions, device=self.device)
         own = [nn.init.zeros_(each) for each in self._move_values.parameters()]
         self.heads.append(MoveValues(self.settings))
-        self.trained_weights += own
         if self._pairings:
             self._pairings += [(each, mirrored_actions(network.rules)) for each in own]
 
