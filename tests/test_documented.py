@@ -54,12 +54,12 @@ def members_of(kind):
 
 
 def assert_takes(function, arguments):
-    """The arguments exist, and any that may be given by position are listed in their order."""
-    listed = re.findall(r"\w+", arguments)
+    """The arguments exist. Those before a `*` may be given by position, in the order that is listed."""
+    by_position, by_name = (re.findall(r"\w+", part) for part in arguments.partition("*")[::2])
     function = function.__init__ if isinstance(function, type) else getattr(function, "py_func", function)
     taken = {name: each for name, each in inspect.signature(function).parameters.items() if name != "self"}
-    by_position = [name for name in listed if taken[name].kind != inspect.Parameter.KEYWORD_ONLY]
-    assert by_position == list(taken)[: len(by_position)], function
+    positional = [name for name, each in taken.items() if each.kind != inspect.Parameter.KEYWORD_ONLY]
+    assert by_position == positional[: len(by_position)] and set(by_name) <= taken.keys(), function
 
 
 @pytest.mark.parametrize(

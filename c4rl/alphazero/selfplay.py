@@ -52,9 +52,9 @@ class SelfPlay:
     def __init__(self, settings: TrainSettings, evaluator: Evaluator, seed: tuple[int, ...]) -> None:
         rules, games = settings.game, settings.selfplay.games
         self.settings, self.rules, self.game = settings.selfplay, rules, game_of(rules)
-        self.rng, self._search, self._stop = np.random.default_rng(seed), settings.search, threading.Event()
-        simulations = self._search.simulations
-        self.searcher = Searcher(rules, self._search, evaluator, trees=games, simulations=simulations)
+        self.rng, self._stop = np.random.default_rng(seed), threading.Event()
+        self._search_settings, simulations = settings.search, settings.search.simulations
+        self.searcher = Searcher(rules, settings.search, evaluator, trees=games, simulations=simulations)
         self.states, self.may_resign = np.zeros(games, state_dtype(rules)), np.zeros(games, bool)
         self._unfinished = Unfinished(games, rules.longest_game)
         self.branches = self.states.copy()  # for each game, where a later one may start; finished if none
@@ -71,13 +71,16 @@ class SelfPlay:
         """Advance every game by `moves` moves. It pauses after each, and last when its samples are made."""
         self._begin()
         self.searcher.use(evaluator)
-        harvest, early, self._stop = Harvest(), self.settings.early_share, stop
-        simulations = math.ceil(self._search.simulations * min(1, early + (1 - early) * progress))
+        self._stop = stop
+        early = self.settings.early_share
+        simulations = math.ceil(self._search_settings.simulations * min(1, early + (1 - early) * progress))
+        harvest = Harvest()
         for _ in range(moves):
             results = self.search(simulations)
             if stop.is_set():
                 break
-            self._move(results, *self._checked(self.choose(results), results), harvest)
+            actions, notes = self._checked(self.choose(results), results)
+            self._move(results, actions, notes, harvest)
             yield harvest
         if harvest.games:
             samples = self.samples_of(Games.join(harvest.games))
@@ -105,8 +108,8 @@ class SelfPlay:
         if budgets.shape not in ((), (count,)) or budgets.dtype.kind not in "iu" or budgets.min() < 0:
             raise UserError(f"{type(self).__name__}.search must pass on a whole number, or one for each game")
         if (most := int(budgets.max())) > self.searcher.capacity:
-            evaluator = self.searcher.evaluator
-            self.searcher = Searcher(self.rules, self._search, evaluator, trees=count, simulations=most)
+            settings, evaluator = self._search_settings, self.searcher.evaluator
+            self.searcher = Searcher(self.rules, settings, evaluator, trees=count, simulations=most)
         return self.searcher.search(self.states, budgets.astype(np.int64), self.rng, self._stop)
 
     def outputs(self, states: Array | None = None) -> Array:
@@ -121,7 +124,8 @@ class SelfPlay:
         """
         if self.searcher.settings.algorithm == "gumbel":
             return results.best
-        visits = results.visits * ((results.proofs != LOSS) | (not self.searcher.settings.proofs))
+        is_ruled_out = (results.proofs == LOSS) & self.searcher.settings.proofs
+        visits = np.where(is_ruled_out, 0, results.visits)
         with np.errstate(divide="ignore"):  # adding Gumbel noise to log weights draws by the weights
             logits = np.log(visits) / self.settings.temperature
         drawn = (logits + self.rng.gumbel(size=visits.shape)).argmax(axis=1)

@@ -1,7 +1,10 @@
 """Gumbel AlphaZero (Danihelka et al., "Policy improvement by planning with Gumbel", 2022).
 
-The root samples actions without replacement through Gumbel noise, and finds the best of them by
-sequential halving. Below the root, visits follow the improved policy.
+Adding Gumbel noise to the logits ranks the root's actions as draws from the policy would. The root shares
+some simulations among them, drops the worse half, and repeats: that is sequential halving.
+
+The improved policy is softmax(logits + sigma(completed Q)). Q is completed by giving an untried action its
+parent's value, and sigma scales it. Below the root, visits follow that policy, and the network learns it.
 """
 
 from c4rl.compiled import Record, inline

@@ -3,6 +3,10 @@
 What goes beyond AlphaZero stands beside this file, and each part has a setting that turns it off:
 `tactics` (what the rules say of a new position), `proofs` (exact results climb the tree), `transpositions`
 (one node for one position) and `cache` (the network is not asked twice).
+
+`tree.py` has the fields of a tree and a node. `@kernel` and `@inline` code is compiled by numba.
+`vector` reads a number for each action, and `put` writes them. `where(actions, a, b)` takes `a` for a set of
+actions and `b` for the rest. `wide` and `precise` only change a number's type.
 """
 
 import math
@@ -30,8 +34,8 @@ def plant(game: KernelRules, options: Options, forest: Forest, states: Array) ->
     for index in range(len(states)):
         tree, state = forest.trees[index], load(states[index])
         tree.size = tree.simulations = tree.evaluations = tree.goal = tree.contenders = tree.queue = 0
-        tree.leaf, tree.node = add_node(forest, tree, state, legal_actions(game, state)), NO_NODE
-        tree.stage = SELECTED
+        tree.leaf = add_node(forest, tree, state, legal_actions(game, state))
+        tree.node, tree.stage = NO_NODE, SELECTED
         cache.pose(game, forest, index, state)
         if options.tactics:
             tactics.mark_root(game, state, forest.nodes[tree.root])
@@ -73,7 +77,8 @@ def select(game: KernelRules, options: Options, forest: Forest, index: int) -> N
             tree.node, tree.action, tree.stage = number, action, SELECTED
             tree.simulations += 1
             return
-        forest.nodes[child].parent, forest.nodes[child].action, number = number, action, child
+        forest.nodes[child].parent, forest.nodes[child].action = number, action  # the way back
+        number = child
 
 
 @inline
@@ -87,7 +92,8 @@ def expand(game: KernelRules, options: Options, forest: Forest, index: int) -> N
         node.priors[action] = tree.output[mirror_action(game, action) if tree.mirrored else action]
     logits = where(node.playable, vector(node.priors), -math.inf)
     node.estimate = node.value = 1 - 2 / (1 + math.exp(2.0 * tree.output[game.actions]))  # a faster tanh
-    if node.playable & ~(logits >= logits) or not math.isfinite(largest(logits) + node.value):
+    nans = node.playable & ~(logits >= logits)  # only NaN fails that test
+    if nans or not math.isfinite(largest(logits) + node.value):
         raise Diverged("the network's output is not a number")
     put(node.priors, 0, exp((precise(logits) - largest(logits)) / options.prior_temperature))
     _normalise(node, wide(node.playable))
@@ -98,9 +104,13 @@ def expand(game: KernelRules, options: Options, forest: Forest, index: int) -> N
 
 @inline
 def back_up(options: Options, forest: Forest, index: int) -> None:
-    """Count the simulation on every edge of its path, from the last to the root, and refresh the values."""
+    """Count the simulation on every edge of its path, from the last to the root, and refresh the values.
+
+    No total is kept. An edge copies its child's mean, and a node's mean is worked out again from its edges.
+    """
     tree = forest.trees[index]
-    number, action, tree.stage = wide(tree.node), wide(tree.action), IDLE
+    tree.stage = IDLE
+    number, action = wide(tree.node), wide(tree.action)
     while number != NO_NODE:
         node = forest.nodes[number]
         counts = vector(node.counts)
@@ -174,7 +184,8 @@ def _prepare_root(options: Options, tree: Record, root: Record) -> None:
 def _refresh(forest: Forest, node: Record, action: int) -> None:
     """Copy a child's value and proof to the edge that leads to it. The sign turns only if the mover does."""
     if node.children[action] != NO_NODE:
-        child, sign = forest.nodes[node.children[action]], 1 if node.again >> action & 1 else -1
+        child = forest.nodes[node.children[action]]
+        sign = 1 if node.again >> action & 1 else -1
         node.values[action] = sign * child.value
         if child.proof != OPEN:
             proofs.settle(node, action, sign * child.proof, child.end)
@@ -188,7 +199,7 @@ def _update(options: Options, node: Record) -> None:
     """
     counts = precise(where(node.lost if options.proofs else 0, 0, vector(node.counts)))
     slope = options.focus / max(1, largest(where(node.lost, 0, vector(node.counts))))
-    shares = counts * (1 - options.focus + slope * counts)
+    shares = counts * (1 - options.focus + slope * counts)  # N at focus 0; N * N / (largest N) at 1
     node.value = (node.estimate + total(shares * precise(vector(node.values)))) / (1 + total(shares))
     if options.proofs:
         proofs.prove(node)

@@ -17,12 +17,13 @@ def puct_action(options: Options, node: Record) -> int:
         tried = total(where(counts > 0, priors, 0))
         untried_value = node.value - options.first_play_reduction * math.sqrt(tried)
     values = where(known(node), precise(vector(node.values)), untried_value)
-    exploration = options.c_puct * math.sqrt(node.visits + 1)
+    exploration = options.c_puct * math.sqrt(node.visits + 1)  # 1 for the visit that expanded it
     return argmax(values + exploration * priors / (1 + counts), candidates(options, node))
 
 
 @inline
 def add_dirichlet_noise(options: Options, tree: Record, root: Record) -> None:
     """Once a search, at the root. Gamma draws that are scaled to sum to 1 are a Dirichlet draw."""
-    gammas, priors = where(root.playable & ~proven(root), vector(tree.noise), 0), vector(root.priors)
+    priors = vector(root.priors)
+    gammas = where(root.playable & ~proven(root), vector(tree.noise), 0)
     put(root.priors, 0, priors + options.noise_share * (gammas / (total(gammas) + 1e-30) - priors))
