@@ -30,9 +30,9 @@ _SEATS = {"first": 0, "second": 1, "random": ANY_SEAT}
 def make_rules(rules: Rules | None, changes: Mapping[str, Any]) -> Rules:
     """`rules` if given, changed by keyword arguments such as `width`."""
     check_rules(rules)
-    for key in changes.keys() - {spec.name for spec in fields(Rules)}:
+    if unknown := changes.keys() - {spec.name for spec in fields(Rules)}:
         # In Python's own words: libraries try an argument, and go on without it if they get this error.
-        raise TypeError(f"the environment got an unexpected keyword argument {key!r}")
+        raise TypeError(f"the environment got an unexpected keyword argument {min(unknown)!r}")
     return rules.updated(changes) if rules else Rules(**changes)
 
 
@@ -121,8 +121,8 @@ class Boards:
     def reset(self, seeds: Sequence[int | None], options: Mapping[str, Any] | None) -> Array:
         """Start new games, on the boards of `options["reset_mask"]` if there is one. Returns the planes."""
         options = options or {}
-        for key in options.keys() - {"moves", "position", "reset_mask"}:
-            raise UserError(f"unknown reset option {brief(key)}; give moves or position")
+        if unknown := [key for key in options if key not in ("moves", "position", "reset_mask")]:
+            raise UserError(f"unknown reset option {brief(unknown[0])}; give moves or position")
         start = start_position(options, self.rules)
         fresh = np.asarray(options.get("reset_mask", self._every), bool)
         if fresh.shape != self.boards.shape or len(seeds) != len(self.boards):

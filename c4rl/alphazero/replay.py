@@ -40,8 +40,8 @@ class Replay:
         rules, size = run.game, run.learner.replay_capacity
         self.run, self.rules, self.settings, self.extra_heads = run, rules, run.learner, heads[2:]
         targets = {head.name: np.zeros((size, *head.shape(rules)), head.dtype) for head in heads}
-        for name in targets.keys() & self.columns.keys():
-            raise UserError(f"{type(self).__name__} has a column {name!r}, which is the name of a head")
+        if taken := targets.keys() & self.columns.keys():
+            raise UserError(f"{type(self).__name__} has a column {min(taken)!r}, which is the name of a head")
         targets |= {name: np.zeros(size, np.float32) for name in self.columns}
         self._ring = Samples.named(np.zeros(size, state_dtype(rules)), targets)
         self._fresh, self._held = 0, 0  # from the last iteration, and now

@@ -132,7 +132,8 @@ def _ask(agent: Agent, rules: Rules, states: Array) -> tuple[Array, Array | None
     """An agent as a prover's `Guide`."""
     seeds = (states["mine"] * 31 ^ states["theirs"]) & (2**63 - 1)  # the same lots in the same position
     reply = agent.respond(question := Question(rules, states, seeds, new_game=True))
-    for index, forfeit in reply.forfeits.items():
+    if reply.forfeits:
+        index, forfeit = min(reply.forfeits.items())
         raise UserError(f"{agent.name} could not move ({forfeit}) in\n{question.positions[index]}")
     return reply.actions, reply.values
 

@@ -43,7 +43,8 @@ def to_onnx(player: Player) -> bytes:
     network = player.module().eval()
     kind, title = type(network), player.network.name
     own = [name for name in ("features", "search_value") if getattr(kind, name, None)]
-    for name in own + ["encode"] * (kind.encode not in (Network.encode, LineNetwork.encode)):
+    if own or kind.encode not in (Network.encode, LineNetwork.encode):
+        name = own[0] if own else "encode"
         raise UserError(f"{title} has its own {name}, which ONNX cannot hold; use format=player")
     states = _random_states(player.rules)
     planes = to_planes(player.rules, states)

@@ -81,8 +81,8 @@ def named_outputs(network: Network, inputs: Tensor) -> dict[str, Tensor]:
         )
     outputs = by_name(outputs)  # type: ignore[arg-type]
     shapes = {POLICY: (network.rules.num_actions,), VALUE: (), **extra_shapes(network)}
-    for name in outputs.keys() - shapes.keys():
-        raise UserError(f"{forward} returns {brief(name)}, which has no target; list its head in extra_heads")
+    if headless := [brief(name) for name in outputs if name not in shapes]:
+        raise UserError(f"{forward} returns {headless[0]}, which has no target; list its head in extra_heads")
     for name, shape in shapes.items():
         if not isinstance(outputs.get(name), Tensor):
             raise UserError(f"{forward} must return a tensor for the head {name!r}")

@@ -88,8 +88,8 @@ def _plain_play(agent: Agent, rules: Rules, settings: DataSettings) -> Iterator[
         lines = [[position] for position in positions_of(rules, openings)]
         while going := [line for line in lines if not line[-1].is_over]:
             reply = agent.respond(Question.about((line[-1] for line in going), new_game=len(going[0]) == 1))
-            for forfeit in reply.forfeits.values():
-                raise UserError(f"{agent.name} gave no move ({forfeit}), so nothing was written")
+            if forfeits := list(reply.forfeits.values()):
+                raise UserError(f"{agent.name} gave no move ({forfeits[0]}), so nothing was written")
             for line, action in zip(going, reply.actions, strict=True):
                 line.append(line[-1].play(action))
         yield _games_of(rules, lines)

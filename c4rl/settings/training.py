@@ -105,9 +105,9 @@ class TrainSettings(Settings):
         if isinstance(search := given.get("search"), Mapping) and "algorithm" in search:
             saved["search"] = self.search.updated({"algorithm": search["algorithm"]}).given()
         settings = self.from_dict(merged(saved, given))
-        for name in sorted(settings.code() - _code_in(given)) if will_run and not settings.allow_code else ():
+        if will_run and not settings.allow_code and (unasked := settings.code() - _code_in(given)):
             fix = "if you trust that, add allow_code=true"
-            raise UserError(f"{self.run_dir} needs the code of {name}; {fix}")
+            raise UserError(f"{self.run_dir} needs the code of {' and '.join(sorted(unasked))}; {fix}")
         return settings
 
 

@@ -66,8 +66,8 @@ def _read_fields() -> list[str]:
         body = None
     if not isinstance(body, dict) or not all(isinstance(value, str) for value in body.values()):
         raise UserError('send application/json with text for values, such as {"moves": "4453"}')
-    for name in body.keys() - _FIELDS:
-        raise UserError(f"there is no field {brief(name)}; {suggest(name, _FIELDS)}")
+    if unknown := sorted(body.keys() - _FIELDS):
+        raise UserError(f"there is no field {brief(unknown[0])}; {suggest(unknown[0], _FIELDS)}")
     return [body.get(name, "") for name in _FIELDS]
 
 

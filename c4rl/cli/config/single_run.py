@@ -28,8 +28,8 @@ def settings_of(line: CommandLine, *, will_run: bool = True) -> Settings:
     config, written = composer.load(line.overrides)
     typed = [key_of(each) for each in line.overrides if _FOR_SWEEPS.match(each)]
     switched_on = [f"hydra.{key}" for key in _JOB_SWITCHES if OmegaConf.select(config.hydra, key)]
-    for key in () if line.options.multirun else typed + switched_on:
-        raise UserError(f"{key} applies only to c4rl train --multirun; use that, or leave it out")
+    if (for_jobs := typed + switched_on) and not line.options.multirun:
+        raise UserError(f"{for_jobs[0]} applies only to c4rl train --multirun; use that, or leave it out")
     config.hydra.runtime.output_dir = "${hydra.run.dir}"
     HydraConfig.instance().set_config(config)
     given = resolved(config, written)

@@ -43,8 +43,8 @@ def keep_stray_dollars(text: str, keys: Collection[str]) -> str:
         if ":" in name or name.endswith("$") or (is_key and is_closed):
             return found[0]
         if is_closed:
-            for meant in [key for key in keys if key.endswith(f".{name}")] + get_close_matches(name, keys):
-                raise UserError(f"${{{name}}} names no setting; did you mean ${{{meant}}}?")
+            if alike := [key for key in keys if key.endswith(f".{name}")] or get_close_matches(name, keys):
+                raise UserError(f"${{{name}}} names no setting; did you mean ${{{alike[0]}}}?")
             logger.warning(f"${{{name}}} names no setting, so it stays as it is written.")
         return str(escaped(backslashes + "${"))
 
