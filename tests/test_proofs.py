@@ -116,6 +116,27 @@ def test_own_moves_certify_a_flawless_agent(tmp_path):
     check(attempt.file)
 
 
+def test_a_trial_goes_on_only_with_an_agent_that_makes_the_saved_moves(tmp_path):
+    class Namesake(c4rl.Agent):
+        def __init__(self, pick):
+            self.pick = pick
+
+        def act(self, position):
+            return self.pick(position.legal_actions(), key=lambda action: negamax(position.play(action)))
+
+    def late(prover):
+        if prover.questions > 2:
+            raise KeyboardInterrupt
+
+    trial = {"start": Position.from_moves("2323", TINY), "own_moves": True, "claim": "draw"}
+    work = prove(tmp_path, Namesake(min), on_progress=late, **trial).file
+    saved = work.read_bytes()
+    with pytest.raises(UserError, match="other moves than Namesake now makes"):
+        prove(tmp_path, Namesake(max), **trial)
+    assert work.read_bytes() == saved
+    assert prove(tmp_path, Namesake(min), **trial).outcome == "proved"
+
+
 def test_own_moves_give_a_game_that_a_poor_agent_loses(tmp_path):
     attempt = prove(tmp_path, leftmost, own_moves=True, claim="draw")
     assert (attempt.outcome, attempt.line.winner) == ("refuted", 1)

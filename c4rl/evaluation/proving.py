@@ -23,6 +23,7 @@ from c4rl.proof.leaves import PROVED, REFUTED
 from c4rl.proof.prover import WORK_FILE, Prover
 from c4rl.proof.strategy import MOST_CHOICES, SEATS, STRATEGY_FILE, Claim, Strategy
 from c4rl.settings.commands import ProveSettings
+from c4rl.settings.fields import names_code
 from c4rl.system.folders import user_path, write_file
 from c4rl.system.machine import total_memory
 from c4rl.system.output import OutputFile, output_file
@@ -71,6 +72,7 @@ def prove(
         guide = loaded if settings.own_moves else _as_guide(loaded, spec)
         if guide is not loaded:
             held.enter_context(guide)
+        guide.warm_up()
         claim = Claim(start, settings.seat or _seat(settings, guide, start), settings.claim)
         return _attempt(settings, guide, claim, out, work, on_progress)
 
@@ -85,6 +87,9 @@ def _attempt(
     mover = {key: value for key, value in guide.items() if key != "agent" or "weights_sha256" not in guide}
     task = {"claim": claim.to_dict(), "own_moves_of": mover if settings.own_moves else None}
     earlier = prover.resume(work.path, task) if work.path.exists() else {}
+    ask = partial(_ask, agent, claim.start.rules)
+    if settings.own_moves and not _is_known_by_its_weights(agent) and not prover.has_own_moves_of(ask):
+        raise UserError(f"{work.path} holds other moves than {agent.name} now makes; choose another out=")
     guides = [*(each for each in earlier.get("guides", []) if each != guide), guide]
     began = saved = time.monotonic()
 
@@ -99,7 +104,7 @@ def _attempt(
     file: Path | None = work.path
     strategy = line = None
     try:
-        for _ in prover.work(partial(_ask, agent, claim.start.rules)):
+        for _ in prover.work(ask):
             watch(prover)
             if time.monotonic() - began > 60 * settings.minutes:
                 outcome = "time"
@@ -148,6 +153,13 @@ def _identity(agent: Agent) -> dict[str, object]:
         search = {key: value for key, value, spec in values if value or spec.metadata["since"] < 3}
         about |= {"weights_sha256": hashlib.sha256(weights).hexdigest(), "search": search}
     return about
+
+
+def _is_known_by_its_weights(agent: Agent) -> bool:
+    """Any other may have changed under the same name: an object, a program, a user's code, an ONNX model."""
+    if type(agent) is not NeuralAgent or not agent.player.weights:
+        return False
+    return not (names_code(agent.player.network.name) or names_code(agent.search.algorithm))
 
 
 def _keep(strategy: Strategy, out: OutputFile) -> Strategy:

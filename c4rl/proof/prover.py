@@ -12,7 +12,7 @@ from numpy.lib.npyio import NpzFile
 
 from c4rl.compiled import Array
 from c4rl.game.bitboard import game_of
-from c4rl.game.state import STATE
+from c4rl.game.state import START, STATE, pack
 from c4rl.game.tactics import NO_ACTION
 from c4rl.proof.extraction import choices_of
 from c4rl.proof.graph import NODE, ROOT, indexed, new_nodes, reach
@@ -100,6 +100,19 @@ class Prover:
         room[: len(nodes)] = nodes
         self.graph = indexed(room, len(nodes), self._room)
         return about
+
+    def has_own_moves_of(self, guide: Guide) -> bool:
+        """Whether the guide makes every move that the hero has so far."""
+        nodes = self.graph.nodes[ROOT : self.graph.size[0]]
+        chosen = np.flatnonzero((nodes["ply"] & 1 == self.goal.hero) & (nodes["action"] != NO_ACTION))
+        for first in range(0, len(chosen), _BATCH):
+            part = nodes[chosen[first : first + _BATCH]]
+            states = pack([START._replace(mover=self.goal.hero)]).repeat(len(part))
+            for name in ("mine", "theirs", "ply"):
+                states[name] = part[name]
+            if (guide(states)[0] != part["action"]).any():
+                return False
+        return True
 
     def _take_shortcuts(self, asked: Array, states: Array, pool: ThreadPoolExecutor, shares: int) -> Array:
         """Returns which of the nodes have none."""
