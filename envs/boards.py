@@ -18,7 +18,7 @@ from c4rl.game.position import Position, positions_of
 from c4rl.game.state import ONGOING, pack, state_dtype
 from c4rl.settings.rules import Rules, check_rules
 
-from .kernels import AGENT, ANY_SEAT, NOBODY, RANDOM, board_dtype, draw_seeds, show_all, step_all
+from .kernels import AGENT, ANY_SEAT, NOBODY, RANDOM, SEEDS, board_dtype, draw_seeds, show_all, step_all
 
 if TYPE_CHECKING:
     from .opponent import Opponent
@@ -84,10 +84,10 @@ class Boards:
         self.boards, self.pool = np.zeros(count, board_dtype(state_dtype(rules))), list["Opponent"]()
         self.boards["seating"], self.boards["opening_plies"] = _SEATS[seat], opening_plies
         self.boards["opponent"] = NOBODY if opponent is None else RANDOM
-        if opponent not in (None, "random"):
-            self.set_opponents(opponent)
         # Each board has its own random stream, so it plays the same alone as in any batch.
         self._rngs = np.random.default_rng().integers(2**63, size=count)
+        if opponent not in (None, "random"):
+            self.set_opponents(opponent)
         self._planes_shape, self._masks_shape = (count, *planes_shape(rules)), (count, rules.num_actions)
         self.masks = np.zeros(self._masks_shape, np.int8)
 
@@ -107,6 +107,9 @@ class Boards:
         if not (are_numbers and 0 < shares.sum() < np.inf and shares.min() >= 0):
             raise UserError("give a list of opponents, and for each a weight: none below 0, and one above")
         pool = [Opponent(spec, self.rules, len(self.boards)) for spec in specs]
+        if not self.pool:  # games against the kernel's own opponent have drawn no lot
+            draw_seeds(self._rngs, np.arange(len(self.boards)), lots := np.empty(len(self.boards), np.int64))
+            self.boards["lot"] = lots / SEEDS
         self.close()
         self.pool, self._bounds = pool, shares.cumsum() / shares.cumsum()[-1]
         self.boards["opponent"], self.boards["is_new_game"] = AGENT, True

@@ -13,6 +13,7 @@ from c4rl.game.state import ONGOING, State, load, outcome, start_of, store
 
 NOBODY, RANDOM, AGENT = range(3)  # the opponent: none, drawn in the kernel, or asked from Python
 ANY_SEAT = 2
+SEEDS = 1 << 31  # `draw_seeds` stays below this
 
 
 @cache
@@ -101,4 +102,4 @@ def show_all(
 @kernel
 def draw_seeds(rngs: Array, which: Array, seeds: Array) -> None:
     for i in range(len(which)):
-        seeds[i] = random_below(rngs[which[i] : which[i] + 1], 1 << 31)
+        seeds[i] = random_below(rngs[which[i] : which[i] + 1], SEEDS)

@@ -413,3 +413,84 @@ def test_a_tree_on_the_clock_has_no_huge_pages_and_is_not_shared_with_a_fork():
         address = array[len(array) // 2 :].ctypes.data
         (flags,) = [flags for low, high, flags in maps if int(low, 16) <= address < int(high, 16)]
         assert {"nh", "hg", "sh"} & set(flags.split()) == {"nh"}
+
+
+class Lazy:
+    """It cannot move until it is warm."""
+
+    def warm_up(self):
+        self.pick = min
+
+    def act(self, position):
+        return self.pick(position.legal_actions())
+
+
+@pytest.mark.parametrize("command", ["analyze", "data games=2", "prove own_moves=true claim=draw"])
+def test_every_command_warms_its_agent_up(cli, command):
+    done = cli(*command.split(), f"agent=py:{__file__}:Lazy", "game.width=4", "game.height=4")
+    assert done.out and not done.err
+
+
+def test_curves_warm_up_and_close_an_agent_that_they_make_and_tell_of_forfeits(tmp_path, caplog):
+    heard = []
+
+    class Closing(Lazy):
+        def close(self):
+            heard.append("close")
+
+    with c4rl.Curves(tmp_path, SMALL, positions=120) as curves:
+        leftmost = curves.record(lambda position: position.legal_actions()[0], 1)
+        assert curves.record(Closing, 2) == curves.record(Closing(), 3) == leftmost < 1
+        assert heard == ["close"] and "forfeit" not in caplog.text
+        assert curves.record(lambda position: 1 / 0, 4) == 1
+    assert "forfeits count as mistakes. The first: exception: ZeroDivisionError" in caplog.text
+
+
+def test_a_class_gets_the_seed_and_an_object_keeps_its_own():
+    heard = []
+
+    class Seeded(Lazy):
+        def reseed(self, seed):
+            heard.append(seed)
+
+    load_agent(Seeded, seed=7), load_agent(Seeded(), seed=8)
+    assert heard == [7]
+
+
+@pytest.mark.parametrize("spec", ["pretrained@16", "pretrained@0.06s", "rollout@16"])
+def test_a_thought_says_which_position_it_is_about(spec):
+    positions, heard = [Position.from_moves(moves) for moves in ("4", "44", "443")], []
+    with load_agent(spec) as agent:
+        reply = agent.respond(Question.about(positions, on_progress=heard.append))
+    last = {thought.position: thought.action for thought in heard}
+    assert last == dict(zip(positions, reply.actions.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("sizes", [(-1,), (2.5,), ("8",), (None, -0.1), (None, float("nan"))])
+def test_a_budget_that_makes_no_sense_is_refused(sizes):
+    with pytest.raises(UserError, match="a budget is"):
+        Budget(*sizes)
+
+
+@pytest.mark.parametrize("spec", ["random", "minimax@1", "rollout@8"])
+def test_a_question_has_one_seed_for_each_position(spec):
+    positions = [Position(), Position.from_moves("4")]
+    for seeds in ([1], [1, 2, 3], [0.5, 1.5]):
+        with pytest.raises(UserError, match="for each of the 2 positions"):
+            Question.about(positions, seeds=seeds)
+    first, again = (
+        load_agent(spec, seed=i).respond(Question.about(positions, seeds=[-5, 3])) for i in (0, 1)
+    )
+    assert len(first.actions) == 2 and first.actions.tolist() == again.actions.tolist()
+
+
+def test_a_report_records_the_agents_that_it_was_given(tmp_path):
+    report = c4rl.evaluate([Lazy, "random"], game=SMALL, tasks=["matches"], games=2, out=tmp_path)
+    assert report["settings"]["agents"] == ["Lazy", "random"]
+
+
+def test_a_player_is_loaded_from_where_it_was_saved_under_home(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    load_player("pretrained").save("~/mine.safetensors")
+    assert c4rl.Player.load("~/mine.safetensors").rules == Rules()

@@ -294,6 +294,13 @@ def test_each_game_draws_an_opponent_by_weight_and_each_is_asked_once_a_step():
     assert np.mean(env.step(np.full(2000, 0))[4]["opponent"] == drawn) == pytest.approx(10 / 16, abs=0.03)
 
 
+def test_games_against_the_default_opponent_draw_from_a_new_pool_by_weight():
+    env = gymnasium.make_vec(IDS[0], 2000)
+    env.reset(seed=0)
+    env.set_opponents([Column(0), Column(1)], [1, 3])
+    assert env.step(np.full(2000, 6))[4]["opponent"].mean() == pytest.approx(0.75, abs=0.03)
+
+
 def test_a_new_pool_takes_over_at_once_and_the_agents_that_were_made_for_the_old_one_are_closed():
     heard = []
 

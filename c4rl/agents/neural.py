@@ -13,7 +13,6 @@ import numpy as np
 from c4rl.agents.base import BuiltInAgent
 from c4rl.agents.branches import Branch
 from c4rl.agents.questions import Budget, Question, Reply, Thought
-from c4rl.compiled import Array
 from c4rl.game import Position
 from c4rl.networks.lines.inference import CompiledLines
 from c4rl.networks.outputs import Evaluator, record_of
@@ -69,7 +68,7 @@ class NeuralAgent(BuiltInAgent):
 
     def think(self, position: Position) -> Thought:
         def keep(searcher: Searcher) -> None:
-            kept.append(replace(_thought(searcher), position=position, tree=Branch.root(searcher, position)))
+            kept.append(replace(_thought(searcher, position), tree=Branch.root(searcher, position)))
 
         self.check([position])
         kept: list[Thought] = []
@@ -105,7 +104,7 @@ class NeuralAgent(BuiltInAgent):
         def work(first: int) -> None:
             part = slice(first, first + size)
             if by_clock:
-                searcher = self._search_by_clock(states[part], Stop(abandoned, question.stop), question)
+                searcher = self._search_by_clock(question, first, Stop(abandoned, question.stop))
             else:
                 searcher = self._searcher(trees, count)
                 searcher.search(states[part], count, stop=abandoned)
@@ -113,7 +112,7 @@ class NeuralAgent(BuiltInAgent):
             reply.actions[part], values[part] = results.best, results.value
             after_search(searcher)
             if report:
-                report(_thought(searcher))
+                report(_thought(searcher, question.positions[first]))
 
         pool = self._pools.get(lambda: ThreadPoolExecutor(self._threads))
         try:
@@ -122,12 +121,12 @@ class NeuralAgent(BuiltInAgent):
             abandoned.set()
         return reply
 
-    def _search_by_clock(self, state: Array, stop: Stop, question: Question) -> Searcher:
+    def _search_by_clock(self, question: Question, index: int, stop: Stop) -> Searcher:
         """Search in slices, until the budget is spent, the position is proven, or the tree is full."""
         began, step, next_report = time.perf_counter(), 1, 0.05
         budget, searcher = self.budget, self._searcher(1, MOST_SIMULATIONS)
         goal = min(budget.count or math.inf, MOST_SIMULATIONS)
-        searcher.start(state)
+        searcher.start(question.states[index : index + 1])
         searcher.simulate(0)  # with the root evaluated there is a move to play, however soon it is stopped
         gumbel, done = self.search.algorithm == "gumbel", 0
         while True:
@@ -140,7 +139,7 @@ class NeuralAgent(BuiltInAgent):
             if is_settled or done >= goal or left <= 0 or stop.is_set():
                 return searcher
             if question.on_progress and elapsed > next_report:
-                question.on_progress(_thought(searcher))
+                question.on_progress(_thought(searcher, question.positions[index]))
                 next_report = min(2 * elapsed, elapsed + 1)
             # Sequential halving plans one slice at a time, so Gumbel's slices are longer.
             span = min(left / 2, 0.1) if gumbel else min(left, _SLICE_SECONDS)
@@ -162,7 +161,7 @@ class NeuralAgent(BuiltInAgent):
         return self._searchers.get(make, (trees, simulations, bool(self.budget.seconds)))
 
 
-def _thought(searcher: Searcher) -> Thought:
+def _thought(searcher: Searcher, position: Position) -> Thought:
     results = searcher.results()
     action = int(results.best[0])
     is_known = (results.visits[0] > 0) | np.isin(results.proofs[0], (WIN, DRAW, LOSS))
@@ -175,4 +174,5 @@ def _thought(searcher: Searcher) -> Thought:
         best_line=searcher.best_line(0, action),
         simulations=int(results.simulations[0]),
         values=[float(each) if known else None for each, known in values],
+        position=position,
     )

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,11 @@ class Budget:
 
     count: int | None = None
     seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for size, kind in ((self.count, Integral), (self.seconds, Real)):
+            if size is not None and not (isinstance(size, kind) and size >= 0):
+                raise UserError(f"a budget is a whole count or a time in seconds, from 0; not {brief(size)}")
 
 
 @dataclass(frozen=True)
@@ -77,11 +83,16 @@ class Question:
         if not given:
             raise UserError("a question needs at least one position")
         check_positions(given, getattr(given[0], "rules", None), "the first position is of")
+        if (seeds := terms.get("seeds")) is not None:
+            if np.shape(seeds) != (len(given),) or np.asarray(seeds).dtype.kind not in "iu":
+                raise UserError(f"seeds must be a whole number for each of the {len(given)} positions")
+            terms["seeds"] = np.asarray(seeds).astype(np.int64) & (2**63 - 1)
         return cls(given[0].rules, pack(each.state for each in given), _positions=given, **terms)
 
     @property
     def positions(self) -> Sequence[Position]:
-        return self._positions or positions_of(self.rules, self.states)
+        self._positions = self._positions or positions_of(self.rules, self.states)
+        return self._positions
 
 
 @dataclass(slots=True)

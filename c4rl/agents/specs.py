@@ -22,11 +22,10 @@ from c4rl.agents.questions import Budget
 from c4rl.errors import UserError, brief
 from c4rl.networks.onnx_player import OnnxPlayer
 from c4rl.networks.player import Player
-from c4rl.proof.strategy import MAGIC, Strategy
+from c4rl.proof.strategy import Strategy, is_strategy_file
 from c4rl.settings.method import MOST_SIMULATIONS
 from c4rl.settings.rules import Rules, check_rules
 from c4rl.system.folders import user_path
-from c4rl.system.output import has_mark
 
 PRETRAINED = Path(__file__).with_name("pretrained.safetensors")
 _KINDS = RandomAgent, RolloutAgent, MinimaxAgent, ZugzwangAgent, VictorAgent, VictorWithoutTable, PerfectAgent
@@ -79,7 +78,7 @@ def is_player(name: str) -> bool:
 
 
 def _is_strategy(name: str) -> bool:
-    return name == "strategy" or (_is_path(name) and _exists(name) and has_mark(user_path(name), MAGIC))
+    return name == "strategy" or (_is_path(name) and _exists(name) and is_strategy_file(user_path(name)))
 
 
 def load_player(name: str, *, allow_code: bool = False, rules: Rules | None = None) -> Player:
@@ -123,8 +122,10 @@ def load_agent(
         agent.name = type(spec).__name__
     else:
         agent = spec if isinstance(spec, Agent) else PythonAgent(spec, rules)
+        if isinstance(spec, type):  # an object keeps the seed that its maker gave it
+            agent.reseed(seed)
     if rules and agent.rules and agent.rules != rules:
-        fix = "use a player trained for it, or rollout"
+        fix = "give its game, or use rollout or a player trained for this one"
         raise UserError(f"{agent.name} plays {agent.rules}, not {rules}; {fix}")
     return agent
 

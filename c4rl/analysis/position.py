@@ -96,6 +96,7 @@ def _threat_summary(threats: list[Threat]) -> dict[str, Any]:
 
 def _opinion(agent: Agent, position: Position) -> dict[str, Any]:
     """An agent that does not search has only its move to show."""
+    agent.warm_up()
     if not agent.can_think:
         return {"name": agent.name, "move": format_action(agent.act(position), position.rules)}
     thought = agent.think(position)

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,9 @@ import numpy as np
 
 from c4rl.agents import Agent, Budget, load_agent
 from c4rl.agents.neural import NeuralAgent
+from c4rl.agents.specs import makes_new_agent
 from c4rl.compiled import Array
-from c4rl.errors import Counts, UserError
+from c4rl.errors import Counts, UserError, logger
 from c4rl.evaluation import accuracy
 from c4rl.evaluation.generation import PHASES, SET_SIZE, phase_of
 from c4rl.evaluation.suites import PositionSet, default_suite, describe_suite
@@ -41,6 +42,8 @@ def measure(
 ) -> tuple[dict[str, float], Array]:
     """The figures of one point on the curves, by tag, and the agent's scores."""
     graded, scores = score(agent, suite, on_progress)
+    if failures := graded.forfeit_reasons:
+        logger.warning(f"{failures.total()} forfeits count as mistakes. The first: {next(iter(failures))}")
     figures, phases = {"error/mean": float(scores.mean())}, np.array([*map(phase_of, graded.positions)])
     for phase in PHASES:
         if (chosen := graded.judged & (phases == phase)).any():
@@ -119,9 +122,12 @@ class Curves(AbstractContextManager["Curves"]):
 
         The counts are those of its training so far.
         """
-        spent, agent, points = self.cpu_seconds, load_agent(agent, self.rules), self._record["points"]
+        spent, points, is_ours = self.cpu_seconds, self._record["points"], makes_new_agent(agent)
+        agent = load_agent(agent, self.rules)
         counts = {"positions": int(positions), "evaluations": int(evaluations or 0)}
-        figures, scores = measure(agent, self._suite)
+        with agent if is_ours else nullcontext():
+            agent.warm_up()
+            figures, scores = measure(agent, self._suite)
         points.append(point := counts | {"cpu_seconds": spent, "error": figures["error/mean"]})
         self._record |= {"scores": scores.tolist(), "solver_taught": agent.uses_solver}
         self._keep_player(agent, point, len(points))

@@ -58,7 +58,7 @@ def evaluate(
             "out": str(out.path),
             "interrupted": False,
             "rules": rules.to_dict(),
-            "settings": settings.to_dict(),
+            "settings": settings.to_dict() | {"agents": [agent.name for agent in entrants.values()]},
             "agents": {name: agent.report_entry() for name, agent in entrants.items()},
         }
         mistakes = {}

@@ -17,6 +17,7 @@ from c4rl.networks.outputs import Evaluator, Weights
 from c4rl.settings import NetworkSettings, Rules, SearchSettings
 from c4rl.settings.fields import names_code
 from c4rl.settings.method import MATCH_SEARCH, WITHOUT
+from c4rl.system.folders import user_path
 from c4rl.system.imports import FILE_MODULE
 from c4rl.system.output import FileKind, output_file
 from c4rl.system.run_folder import RunFolder
@@ -123,7 +124,7 @@ class Player:
     @classmethod
     def load(cls, path: str | Path, *, allow_code: bool = False) -> "Player":
         """Read a player file, or a run folder's newest player. Runs no code."""
-        path = Path(path)
+        path = user_path(path) if isinstance(path, str) else Path(path)  # Path("./~") has lost its dot
         if path.is_dir():
             folder = RunFolder(path)
             if not folder.player.is_file():

@@ -17,7 +17,7 @@ from c4rl.game.state import State, mirror_state, mirrored_actions
 from c4rl.game.tactics import NO_ACTION
 from c4rl.proof.graph import is_mirrored
 from c4rl.proof.leaves import Goal, finishing_action
-from c4rl.system.output import FileKind
+from c4rl.system.output import FileKind, has_mark
 from c4rl.system.stored import check_format, reading
 
 STRATEGY_FORMAT = 1
@@ -102,6 +102,10 @@ class Strategy:
             check_format(path, header["format"], STRATEGY_FORMAT)
             choices = _unpacked(file.read(), header["choices"])
             return cls(Claim.from_dict(header), choices, dict(header["found_by"]))
+
+
+def is_strategy_file(path: Path) -> bool:
+    return has_mark(path, MAGIC)
 
 
 def _unpacked(body: bytes, count: int) -> Array:

@@ -30,6 +30,7 @@ def record_games(
     agent: Agent, rules: Rules, settings: DataSettings, on_progress: Callable[[int], None] = lambda _: None
 ) -> Games:
     """A network at a count of simulations plays as in self-play. Any other agent plays its usual moves."""
+    agent.warm_up()
     if isinstance(agent, NeuralAgent) and agent.budget.count and not agent.budget.seconds:
         batches = _self_play(agent, settings)
     else:
