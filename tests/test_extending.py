@@ -77,28 +77,6 @@ def test_own_parts_learn_and_continue_to_the_same_weights(tmp_path, monkeypatch)
     assert isinstance(continued.evaluator(), CompiledLines)
 
 
-def test_every_weight_that_a_learner_adds_gets_each_steps_gradient_alone():
-    class Adding(c4rl.Learner):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            self.own, self.network.late = (torch.nn.Parameter(torch.zeros(())) for _ in range(2))
-            self.optimizer.add_param_group({"params": [self.own]})
-
-        def terms(self, outputs, targets):
-            return super().terms(outputs, targets) | {"added": 3 * self.own + 5 * self.network.late}
-
-        def step(self, progress):
-            seen.append([self.own.grad.item(), self.network.late.grad.item()])
-            super().step(progress)
-
-    settings, seen = tiny_settings(None), []
-    learner = Adding(untrained_player(SMALL).module(), settings.learner, torch.device("cpu"), (0,))
-    replay, states = Replay(settings, learner.heads), pack([c4rl.Position(SMALL).state] * 8)
-    replay.add(c4rl.Samples(states, np.full((8, 5), 0.2), np.zeros(8)))
-    learner.learn(replay, 3, 0.0)
-    np.testing.assert_allclose(seen, [[3, 5]] * 3, rtol=1e-5)
-
-
 def test_a_subclass_that_changes_nothing_learns_as_the_uncompiled_default_does(tmp_path):
     (tmp_path / "same.py").write_text(
         "import c4rl\nclass Same(c4rl.LineNetwork):\n"

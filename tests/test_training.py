@@ -230,7 +230,8 @@ def test_a_gap_in_a_target_passes_no_gradient():
 def test_a_row_of_the_embeddings_steps_by_its_own_second_moment(width):
     table, gradients = torch.randn(3, width, requires_grad=True), torch.randn(2, 3, width)
     gradients[:, 2] = gradients[1, 1] = 0
-    optimizer, expected, squares = RowAdamW([table], table, 2.0, 0.5), table.detach().clone(), 0
+    optimizer = RowAdamW(table, 2.0, params=[table], weight_decay=0.5)
+    expected, squares = table.detach().clone(), 0
     for step, table.grad in enumerate(gradients, 1):
         optimizer.param_groups[0]["lr"] = 0.1
         optimizer.step()

@@ -28,6 +28,7 @@ _WARM_UP_STEPS = 50
 _MASKED = -1e4  # not -inf, which times a target of 0 is NaN
 _HUGE = 1e15  # an output beyond this is on its way to overflow
 _CHECKED = 64  # positions
+_SCHEDULER = "initial_lr"  # torch's schedulers leave this key in each group of parameters
 
 
 class Lessons(NamedTuple):
@@ -48,10 +49,14 @@ class Learner:
     come from `self.rng` or torch. Then a continued run gives the same weights as an unbroken one.
     """
 
+    drops_move_values = False  # whether a subclass, of this or of the network, has cut their layer off
+
     def __init__(
         self, network: Network, settings: LearnerSettings, device: torch.device, seed: tuple[int, ...]
     ) -> None:
         self.network, self.settings, self.device = network.to(device), settings, device
+        if type(network).train is not nn.Module.train:  # it may keep some layers frozen
+            network.train()
         self.rng, self.steps = np.random.default_rng(seed), 0
         self.heads = [Policy(), Value(settings), *network.extra_heads]
         self.tied_weights: Pairings = []  # those that equal their mirror images, and must go on doing so
@@ -75,7 +80,7 @@ class Learner:
         """Take `steps` steps, each on a batch from the replay."""
         torch.manual_seed(self.rng.integers(2**63))  # for networks with dropout
         self.tied_weights = self._pairings if is_symmetric(self._pairings) else []
-        drawn, found = [], defaultdict[str, list[Tensor]](list)
+        drawn, found = [], []
         for _ in range(steps):
             rows, samples, weights = replay.batch(self.settings.batch_size, self.rng)
             losses = self._losses(samples)
@@ -85,11 +90,12 @@ class Learner:
             (total if weights is None else total * to_device(weights, self.device)).mean().backward()
             tie_gradients(self.tied_weights)
             before_step()
+            taken = self.steps
             self.step(progress)
+            self.steps = max(self.steps, taken + 1)  # a subclass's step may not call ours
             drawn.append(rows)
-            for name, loss in losses.items():
-                found[name].append(loss.detach())
-        return Lessons(np.ravel(drawn), {name: torch.cat(each).cpu().numpy() for name, each in found.items()})
+            found.append({name: loss.detach() for name, loss in losses.items()})
+        return Lessons(np.ravel(drawn), _by_name(found))
 
     def outputs(self, batch: Samples) -> dict[str, Tensor]:
         """The network's outputs by name, with illegal actions masked out of the policy."""
@@ -112,9 +118,12 @@ class Learner:
     def step(self, progress: float) -> None:
         """Change the weights by their gradients, which are already averaged over the processes.
 
-        The schedule is for the optimiser's first group of parameters. Any others keep their own rates.
+        The schedule is for the optimiser's first group of parameters, and others with no rate of their own.
         """
-        self.optimizer.param_groups[0]["lr"] = min(self.learning_rate(progress), torch.finfo().max)
+        for index, group in enumerate(self.optimizer.param_groups):
+            has_own = group["lr"] != self.optimizer.defaults.get("lr") or _SCHEDULER in group
+            if group.setdefault("follows_schedule", index == 0 or not has_own):
+                group["lr"] = min(self.learning_rate(progress), torch.finfo().max)
         self.optimizer.step()
         self.steps += 1
 
@@ -141,6 +150,7 @@ class Learner:
         return {
             "optimizer": self._optimizer_name,
             "moments": self.optimizer.state_dict()["state"],
+            "rates": [group["lr"] for group in self.optimizer.param_groups],
             "steps": self.steps,
             "move_values": self._move_values.state_dict() if self._move_values else {},
         }
@@ -152,6 +162,9 @@ class Learner:
         if state["optimizer"] == self._optimizer_name:
             self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["moments"]})
             self.steps = state["steps"]
+            for group, rate in zip(self.optimizer.param_groups, state.get("rates", ()), strict=False):
+                if _SCHEDULER in group:  # which works out each rate from the last
+                    group["lr"] = rate
 
     @property
     def _optimizer_name(self) -> str:
@@ -177,7 +190,8 @@ class Learner:
         with self.network.also_reading(self._move_values) as heard:
             outputs = named_outputs(self.network, inputs)
         ran_once = [len(each) for each in heard] == [len(inputs)]  # a subclass may use its layers otherwise
-        return outputs | ({MoveValues.name: heard[0]} if ran_once else {})
+        self.drops_move_values = not (ran_once and self._move_values.weight in set(self.trained_weights))
+        return outputs if self.drops_move_values else outputs | {MoveValues.name: heard[0]}
 
     def _losses(self, batch: Samples) -> dict[str, Tensor]:
         """For each sample. A term that is not given by sample is the same for all."""
@@ -190,3 +204,9 @@ class Learner:
             is_by_sample = term.shape[:1] == (count,)
             losses[name] = term.reshape(count, -1).mean(dim=1) if is_by_sample else term.mean().expand(count)
         return losses
+
+
+def _by_name(steps: list[dict[str, Tensor]]) -> dict[str, Array]:
+    """Each loss over all steps. It is 0 in those that lack it."""
+    zeros = {name: torch.zeros_like(loss) for step in steps for name, loss in step.items()}
+    return {name: torch.cat([step.get(name, zeros[name]) for step in steps]).cpu().numpy() for name in zeros}

@@ -17,11 +17,13 @@ _TINY = 1e-20
 
 
 def optimizer_for(network: Network, weights: list[Tensor], settings: LearnerSettings) -> optim.Optimizer:
+    common: dict[str, Any] = {"params": weights, "lr": settings.learning_rate}
     if settings.optimizer == "sgd":
-        return optim.SGD(weights, momentum=0.9, weight_decay=settings.l2_penalty)
+        return optim.SGD(**common, momentum=0.9, weight_decay=settings.l2_penalty)
+    common |= {"betas": BETAS, "weight_decay": settings.weight_decay, "fused": True}
     if isinstance(network, LineNetwork) and settings.row_rate:
-        return RowAdamW(weights, network.embeddings, settings.row_rate, settings.weight_decay)
-    return optim.AdamW(weights, betas=BETAS, weight_decay=settings.weight_decay, fused=True)
+        return RowAdamW(network.embeddings, settings.row_rate, **common)
+    return optim.AdamW(**common)
 
 
 class RowAdamW(optim.AdamW):
@@ -30,8 +32,8 @@ class RowAdamW(optim.AdamW):
     So a row moves only when its feature occurs, and a step reads a third as much memory.
     """
 
-    def __init__(self, weights: list[Tensor], table: Tensor, row_rate: float, weight_decay: float) -> None:
-        super().__init__(weights, betas=BETAS, weight_decay=weight_decay, fused=True)
+    def __init__(self, table: Tensor, row_rate: float, **adamw: Any) -> None:
+        super().__init__(**adamw)
         self.table, self.row_rate = table, row_rate
 
     @torch.no_grad()
@@ -39,9 +41,10 @@ class RowAdamW(optim.AdamW):
         gradient, self.table.grad = self.table.grad, None
         super().step()
         self.table.grad = gradient
-        if gradient is None:
+        group = next((each for each in self.param_groups if self.table in set(each["params"])), None)
+        if gradient is None or group is None:
             return
-        group, state = self.param_groups[0], self.state[self.table]
+        state = self.state[self.table]
         if not state:
             state.update(step=torch.zeros(()), squares=torch.zeros_like(self.table[:, 0]))
         state["step"] += 1

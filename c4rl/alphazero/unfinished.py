@@ -3,6 +3,7 @@
 import numpy as np
 
 from c4rl.compiled import Array
+from c4rl.errors import UserError
 from c4rl.game.state import whole_rows
 
 
@@ -15,6 +16,9 @@ class Unfinished:
 
     def add(self, move: dict[str, Array]) -> None:
         """One more for each game."""
+        kinds = {name: array.dtype.kind for name, array in self._arrays.items()}
+        if kinds and kinds != {name: array.dtype.kind for name, array in move.items()}:
+            raise UserError("choose must give notes on every move or on none, and always of one type")
         self._put(self._firsts + self.lengths, move)
         self.lengths += 1
 

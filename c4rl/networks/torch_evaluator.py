@@ -52,7 +52,7 @@ class TorchEvaluator:
         self.network = network.eval().requires_grad_(False).to(self.device)
         self.record, self._own_value = rows_for_search(network)
         for module in network.modules():  # a frozen batch norm is only a change to the convolution before it
-            if isinstance(module, nn.Sequential) and [*map(type, module)] == [nn.Conv2d, nn.BatchNorm2d]:
+            if type(module) is nn.Sequential and [*map(type, module)] == [nn.Conv2d, nn.BatchNorm2d]:
                 fused = fuse_conv_bn_eval(module[0], module[1])  # type: ignore[type-var, arg-type]
                 module[0], module[1] = fused.to(memory_format=torch.channels_last), nn.Identity()  # type: ignore[call-overload]
         if self.device.type == "cuda":

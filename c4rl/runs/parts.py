@@ -3,13 +3,14 @@
 import copy
 import threading
 
+import numpy as np
 import torch
 
 from c4rl.alphazero.iteration import Parts
 from c4rl.alphazero.learner import Learner
 from c4rl.alphazero.replay import FixedReplay, Replay
 from c4rl.alphazero.selfplay import SelfPlay
-from c4rl.errors import UserError
+from c4rl.errors import UserError, logger
 from c4rl.formats.data import read_data
 from c4rl.networks.base import Network, build_network, weights_of
 from c4rl.networks.lines.symmetry import make_symmetric, pairings_of
@@ -20,8 +21,6 @@ from c4rl.runs.world import World
 from c4rl.settings import TrainSettings
 from c4rl.system.folders import user_path
 from c4rl.system.imports import import_class
-
-_REHEARSAL = {"selfplay": {"groups": 1, "games": 4}, "learner": {"batch_size": 2, "replay_capacity": 2}}
 
 
 def build_parts(settings: TrainSettings, world: World, init: Player | None = None) -> Parts:
@@ -74,17 +73,26 @@ def evaluator_of(settings: TrainSettings, weights: Weights, world: World) -> Eva
 
 
 def rehearse(settings: TrainSettings, device: torch.device, replay: Replay) -> None:
-    """A few games and one gradient step, at a tiny size. Whatever does not fit together fails here."""
-    tiny = settings.updated(_REHEARSAL | {"search": {"simulations": min(4, settings.search.simulations)}})
+    """A few games and one gradient step. Whatever does not fit together fails here."""
+    size = settings.learner.batch_size if settings.learner.name or settings.learner.replay else 2
+    learning = {"batch_size": size, "replay_capacity": size}  # a user's class may count on a whole batch
+    search = {"simulations": min(4, settings.search.simulations)}
+    tiny = settings.updated({"selfplay": {"groups": 1, "games": 4}, "learner": learning, "search": search})
     network, alone = build_network(tiny.game, tiny.network), World(device)
     learner, groups = _learner(tiny, network, alone), []
     evaluator = evaluator_of(tiny, weights_of(network), alone)
     if not isinstance(replay, FixedReplay):
         replay, groups = _replay(tiny, learner), _groups(tiny, learner, alone)
-        replay.extend(groups[0].play(evaluator, tiny.game.longest_game, threading.Event()).samples)
+        played = groups[0].play(evaluator, tiny.game.longest_game, threading.Event()).samples
+        replay.extend(each.take(np.arange(size) % len(each.states)) for each in played if len(each.states))
     if len(replay):  # a user's self-play may keep few of its samples
         rows, losses = learner.learn(replay, 1, 0.0)
         replay.review(rows, losses, evaluator)
+        if learner.drops_move_values:
+            logger.warning(
+                "This run learns no move values: its optimiser lacks some trained_weights, or its network "
+                "has a from_sums of its own. Give it and its baseline learner.move_value_weight=0."
+            )
         for name in tiny.learner.loss_weights:
             if name not in losses:
                 raise UserError(f"learner.loss_weights has {name!r}, which is no head or loss of this run")

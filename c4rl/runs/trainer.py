@@ -43,7 +43,7 @@ class Trainer:
         except Stopped:
             saving.put_back(self.parts, self._weights, before)
             return None
-        figures = self._figures(losses, progress)
+        figures = self._figures(losses)
         figures |= {"selfplay/replay_size": len(self.parts.replay)} if harvests else {}
         return self.totals.count(harvests, figures, stopwatch, self.world)
 
@@ -95,7 +95,7 @@ class Trainer:
     def restore(self, state: saving.State) -> None:
         self.totals = saving.restore(self.parts, state, self.settings, self.world)
 
-    def _figures(self, losses: dict[str, float], progress: float) -> dict[str, float]:
+    def _figures(self, losses: dict[str, float]) -> dict[str, float]:
         """The losses over all processes. Raises if the steps have ruined the network in any."""
         learner, replay, figures = self.parts.learner, self.parts.replay, {}
         if losses:
@@ -104,7 +104,7 @@ class Trainer:
             figures = {f"loss/{name}": sum(each[name] for each in everyones) / size for name in losses}
             if not math.isfinite(sum(figures.values())):
                 raise Diverged("the loss is not finite")
-            figures["loss/learning_rate"] = learner.learning_rate(progress)
+            figures["loss/learning_rate"] = float(learner.optimizer.param_groups[0]["lr"])
         if not all(self.world.share(learner.is_sound(replay))):
             raise Diverged("the weights have blown up")
         validation = learner.validate(replay.held_out) if replay.held_out else {}

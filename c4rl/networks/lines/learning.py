@@ -16,6 +16,7 @@ from c4rl.compiled import Array, inline, kernel
 from c4rl.compiled.bits import each_of
 from c4rl.compiled.rows import add_rows, add_weighted, aligned_zeros, list_positives, padded
 from c4rl.compiled.vectors import STRIP, Vector, put, reader, strip, total, where, zeros_like
+from c4rl.errors import UserError
 
 _CHUNK = 56  # samples
 _OUTPUTS = 16  # of the heads, at a time
@@ -75,6 +76,8 @@ class _Passes(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            raise UserError("the line network has no second derivatives; for those, use network=resnet")
         rows, counts, table_shape, layers, units, head = context.saved
         flowing, found, width = layers[-1], list[Array](), len(units)
         by_unit = np.empty((2, width, _CHUNK), np.float32)
