@@ -106,7 +106,7 @@ class Boards:
         are_numbers = shares.shape == (len(specs),) and shares.dtype.kind in "biuf"
         if not (are_numbers and 0 < shares.sum() < np.inf and shares.min() >= 0):
             raise UserError("give a list of opponents, and for each a weight: none below 0, and one above")
-        pool = [Opponent(spec, self.rules, len(self.boards)) for spec in specs]
+        pool = [Opponent(spec, self.rules, (self._rngs % SEEDS).tolist()) for spec in specs]
         if not self.pool:  # games against the kernel's own opponent have drawn no lot
             draw_seeds(self._rngs, np.arange(len(self.boards)), lots := np.empty(len(self.boards), np.int64))
             self.boards["lot"] = lots / SEEDS

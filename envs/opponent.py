@@ -14,11 +14,12 @@ from c4rl.game import Rules
 class Opponent:
     """One agent answers for all boards at once, unless it keeps state: then each board has its own."""
 
-    def __init__(self, spec: Any, rules: Rules, boards: int) -> None:
-        self.rules, self.agent = rules, load_agent(spec, rules)
+    def __init__(self, spec: Any, rules: Rules, seeds: list[int]) -> None:
+        """`seeds` has one for each board."""
+        self.rules, self.agent = rules, load_agent(spec, rules, seeds[0])
         self._agents, self._is_made_here = [self.agent], makes_new_agent(spec)
         if self.agent.one_game_at_a_time:
-            self._agents += [self._another(spec) for _ in range(boards - 1)]
+            self._agents += [self._another(spec, seed) for seed in seeds[1:]]
         self._is_shared = any(other is self.agent for other in self._agents[1:])
         for agent in self._agents:
             agent.warm_up()
@@ -44,10 +45,10 @@ class Opponent:
             if self._is_made_here or agent is not self.agent:
                 agent.close()
 
-    def _another(self, spec: Any) -> Agent:
+    def _another(self, spec: Any, seed: int) -> Agent:
         """An object that cannot be copied plays on all boards, and takes every move for a new game."""
         if self._is_made_here:
-            return load_agent(spec, self.rules)
+            return load_agent(spec, self.rules, seed)
         try:
             return copy.deepcopy(self.agent)
         except (TypeError, copy.Error):

@@ -301,6 +301,19 @@ def test_games_against_the_default_opponent_draw_from_a_new_pool_by_weight():
     assert env.step(np.full(2000, 6))[4]["opponent"].mean() == pytest.approx(0.75, abs=0.03)
 
 
+def test_each_boards_opponent_has_a_seed_of_its_own_though_the_reset_has_none():
+    class Drawing(Column):
+        def reseed(self, seed):
+            seeds.append(seed)
+
+        def new_game(self):
+            pass
+
+    seeds = []
+    gymnasium.make_vec(IDS[0], 4, opponent=Drawing).reset()
+    assert len(set(seeds)) == 4
+
+
 def test_a_new_pool_takes_over_at_once_and_the_agents_that_were_made_for_the_old_one_are_closed():
     heard = []
 

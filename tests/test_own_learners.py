@@ -73,9 +73,10 @@ def test_a_group_follows_the_schedule_unless_it_has_a_rate_of_its_own():
             embeddings, bias, *self.optimizer.param_groups[0]["params"] = self.trained_weights
             self.optimizer.add_param_group({"params": [bias]})
             self.optimizer.add_param_group({"params": [embeddings], "lr": 0.0})
+            self.optimizer.add_param_group({"params": [nn.Parameter(torch.zeros(()))], "lr": 0.05})
 
     learner, _ = learned(Grouping, learning_rate=0.05)
-    assert [group["lr"] for group in learner.optimizer.param_groups] == pytest.approx([0.003, 0.003, 0])
+    assert [group["lr"] for group in learner.optimizer.param_groups] == pytest.approx([0.003, 0.003, 0, 0.05])
     before = untrained_player(SMALL).weights["embeddings"]
     np.testing.assert_equal(learner.network.embeddings.detach().numpy(), before)
 
@@ -98,13 +99,32 @@ class Cosine(c4rl.Learner):
         self.scheduler.load_state_dict(state["scheduler"])
 
 
-def test_a_run_with_torchs_scheduler_continues_to_the_same_weights(tmp_path, caplog):
+class Plateau(Cosine):
+    def __init__(self, *arguments):
+        c4rl.Learner.__init__(self, *arguments)
+        self.scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(self.optimizer, factor=0.8, patience=0)
+
+    def step(self, progress):
+        self.optimizer.step()
+        self.scheduler.step(1.0)
+
+
+def test_a_changed_setting_counts_for_more_than_a_saved_rate():
+    saved = learned(BareStep, learning_rate=0.03)[0]
+    saved.optimizer.param_groups[0]["lr"] = 0.02
+    later = learned(BareStep, learning_rate=0.01)[0]
+    later.restore(saved.state())
+    assert later.optimizer.param_groups[0]["lr"] == 0.01
+
+
+@pytest.mark.parametrize("kind", ["Cosine", "Plateau"])
+def test_a_run_with_torchs_scheduler_continues_to_the_same_weights(tmp_path, caplog, kind):
     class Pause(c4rl.Callback):
         def on_iteration(self, run):
             if run.totals.iterations == 3:
                 run.stop()
 
-    whole, paused = (tiny_settings(tmp_path / name, learner={"name": own("Cosine")}) for name in "ab")
+    whole, paused = (tiny_settings(tmp_path / name, learner={"name": own(kind)}) for name in "ab")
     c4rl.train(paused, callbacks=[Pause()])
     np.testing.assert_equal(*(Player.load(c4rl.train(each).player).weights for each in (whole, paused)))
     assert "move values" not in caplog.text
@@ -140,9 +160,26 @@ class Recent(c4rl.Replay):
         return rng.integers(len(self) // 4, size=count)
 
 
-@pytest.mark.parametrize(("key", "name"), [("name", "Hardest"), ("replay", "Recent")])
-def test_a_subclass_may_count_on_a_whole_batch(tmp_path, key, name):
-    run = c4rl.train(tiny_settings(tmp_path, iterations=3, learner={key: own(name)}))
+class Worst(c4rl.Head):
+    name = "worst"
+
+    def target(self, games):
+        return games.value
+
+    def loss(self, outputs, targets):
+        return (outputs - targets).square().topk(100).values
+
+
+class WithWorst(c4rl.LineNetwork):
+    extra_heads = (Worst(),)
+
+
+@pytest.mark.parametrize(
+    ("part", "key", "name"),
+    [("learner", "name", "Hardest"), ("learner", "replay", "Recent"), ("network", "name", "WithWorst")],
+)
+def test_a_subclass_may_count_on_a_whole_batch(tmp_path, part, key, name):
+    run = c4rl.train(tiny_settings(tmp_path, iterations=3, **{part: {key: own(name)}}))
     assert np.isfinite(run.figures["loss/policy"])
 
 

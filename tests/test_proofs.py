@@ -137,6 +137,13 @@ def test_a_trial_goes_on_only_with_an_agent_that_makes_the_saved_moves(tmp_path)
     assert prove(tmp_path, Namesake(min), **trial).outcome == "proved"
 
 
+def test_a_baseline_on_trial_is_not_asked_for_its_saved_moves_again(tmp_path, monkeypatch):
+    trial = {"own_moves": True, "claim": "draw", "minutes": 1e-12}
+    first = prove(tmp_path, "minimax@4", **trial)
+    monkeypatch.setattr("c4rl.proof.prover.Prover.has_own_moves_of", lambda *_: False)  # as on a clock
+    assert prove(tmp_path, "minimax@4", **trial).questions >= first.questions > 0
+
+
 def test_own_moves_give_a_game_that_a_poor_agent_loses(tmp_path):
     attempt = prove(tmp_path, leftmost, own_moves=True, claim="draw")
     assert (attempt.outcome, attempt.line.winner) == ("refuted", 1)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from c4rl.errors import brief, first_line
+from c4rl.errors import brief, first_line, logger
 from c4rl.game import Position
 
 FAILURES = (Exception, SystemExit)  # all but Ctrl-C
@@ -48,6 +48,14 @@ def attempt_moves(player: Any, positions: Sequence[Position], new_games: bool = 
         with suppress(*FAILURES):  # then ask one by one, to find the positions that are to blame
             return [checked_action(*pair) for pair in zip(positions, player.act_many(positions), strict=True)]
     return [_attempt_move(player, position) for position in positions]
+
+
+def try_warm_up(name: str, player: Any) -> None:
+    """An agent is judged by its moves, so a failure here does not end its grading."""
+    try:
+        player.warm_up()
+    except FAILURES as error:
+        logger.warning(f"{name} failed to warm up ({first_line(error)}).")
 
 
 def _first_move(player: Any, position: Position) -> int | Forfeit:

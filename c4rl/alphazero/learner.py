@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from c4rl.alphazero.optimizer import RowAdamW, optimizer_for
+from c4rl.alphazero.optimizer import RowAdamW, Scheduled, optimizer_for
 from c4rl.alphazero.replay import Replay
 from c4rl.alphazero.samples import Samples
 from c4rl.compiled import Array
@@ -28,7 +28,6 @@ _WARM_UP_STEPS = 50
 _MASKED = -1e4  # not -inf, which times a target of 0 is NaN
 _HUGE = 1e15  # an output beyond this is on its way to overflow
 _CHECKED = 64  # positions
-_SCHEDULER = "initial_lr"  # torch's schedulers leave this key in each group of parameters
 
 
 class Lessons(NamedTuple):
@@ -121,9 +120,8 @@ class Learner:
         The schedule is for the optimiser's first group of parameters, and others with no rate of their own.
         """
         for index, group in enumerate(self.optimizer.param_groups):
-            has_own = group["lr"] != self.optimizer.defaults.get("lr") or _SCHEDULER in group
-            if group.setdefault("follows_schedule", index == 0 or not has_own):
-                group["lr"] = min(self.learning_rate(progress), torch.finfo().max)
+            if index == 0 or isinstance(group["lr"], Scheduled):
+                group["lr"] = Scheduled(min(self.learning_rate(progress), torch.finfo().max))
         self.optimizer.step()
         self.steps += 1
 
@@ -150,21 +148,22 @@ class Learner:
         return {
             "optimizer": self._optimizer_name,
             "moments": self.optimizer.state_dict()["state"],
-            "rates": [group["lr"] for group in self.optimizer.param_groups],
+            "rates": [(_first_rate(each), _own_rate(each)) for each in self.optimizer.param_groups],
             "steps": self.steps,
             "move_values": self._move_values.state_dict() if self._move_values else {},
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """The settings may have changed since, so only the optimiser's moments are taken."""
+        """The settings may have changed since, and then they count, and not the saved rates."""
         if self._move_values and state.get("move_values"):  # it may have had no such layer
             self._move_values.load_state_dict(state["move_values"])
         if state["optimizer"] == self._optimizer_name:
             self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["moments"]})
             self.steps = state["steps"]
-            for group, rate in zip(self.optimizer.param_groups, state.get("rates", ()), strict=False):
-                if _SCHEDULER in group:  # which works out each rate from the last
-                    group["lr"] = rate
+            rates = zip(self.optimizer.param_groups, state.get("rates", ()), strict=False)
+            for group, (first, own) in rates:
+                if _first_rate(group) == first and own is not None:  # a scheduler goes on from its last rate
+                    group["lr"] = own
 
     @property
     def _optimizer_name(self) -> str:
@@ -204,6 +203,15 @@ class Learner:
             is_by_sample = term.shape[:1] == (count,)
             losses[name] = term.reshape(count, -1).mean(dim=1) if is_by_sample else term.mean().expand(count)
         return losses
+
+
+def _first_rate(group: dict[str, Any]) -> float:
+    """That of a group of parameters when it was first saved or restored, which is before its first step."""
+    return float(group.setdefault("first_lr", float(group["lr"])))
+
+
+def _own_rate(group: dict[str, Any]) -> float | None:
+    return None if isinstance(group["lr"], Scheduled) else float(group["lr"])
 
 
 def _by_name(steps: list[dict[str, Tensor]]) -> dict[str, Array]:

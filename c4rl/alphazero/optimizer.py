@@ -16,8 +16,12 @@ BETAS = (0.9, 0.99)
 _TINY = 1e-20
 
 
+class Scheduled(float):
+    """A learning rate that follows the schedule. A group of parameters that gives none inherits one."""
+
+
 def optimizer_for(network: Network, weights: list[Tensor], settings: LearnerSettings) -> optim.Optimizer:
-    common: dict[str, Any] = {"params": weights, "lr": settings.learning_rate}
+    common: dict[str, Any] = {"params": weights, "lr": Scheduled(settings.learning_rate)}
     if settings.optimizer == "sgd":
         return optim.SGD(**common, momentum=0.9, weight_decay=settings.l2_penalty)
     common |= {"betas": BETAS, "weight_decay": settings.weight_decay, "fused": True}

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from c4rl.agents import Agent, Budget, load_agent
+from c4rl.agents.forfeits import try_warm_up
 from c4rl.agents.neural import NeuralAgent
 from c4rl.agents.specs import makes_new_agent
 from c4rl.compiled import Array
@@ -126,7 +127,7 @@ class Curves(AbstractContextManager["Curves"]):
         agent = load_agent(agent, self.rules)
         counts = {"positions": int(positions), "evaluations": int(evaluations or 0)}
         with agent if is_ours else nullcontext():
-            agent.warm_up()
+            try_warm_up(agent.name, agent)
             figures, scores = measure(agent, self._suite)
         points.append(point := counts | {"cpu_seconds": spent, "error": figures["error/mean"]})
         self._record |= {"scores": scores.tolist(), "solver_taught": agent.uses_solver}

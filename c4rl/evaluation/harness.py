@@ -8,10 +8,10 @@ from typing import Any
 
 from c4rl import __version__
 from c4rl.agents import Agent, Budget, load_agent
-from c4rl.agents.forfeits import FAILURES
+from c4rl.agents.forfeits import try_warm_up
 from c4rl.agents.programs.base import TimeControl
 from c4rl.agents.specs import expand_snapshots, is_player, load_player, makes_new_agent, split_spec
-from c4rl.errors import Progress, UserError, first_line, logger
+from c4rl.errors import Progress, UserError
 from c4rl.evaluation import accuracy
 from c4rl.evaluation.matches import round_robin
 from c4rl.evaluation.refutation import refute
@@ -64,7 +64,7 @@ def evaluate(
         mistakes = {}
         try:
             for name, agent in entrants.items():
-                _warm_up(name, agent)
+                try_warm_up(name, agent)
             if "accuracy" in settings.tasks:
                 suite = load_suite(files, rules, settings, progress)
                 report["suite"] = describe_suite(suite)
@@ -126,14 +126,6 @@ def _load(
             name = f"{agent.name} #{copy}"
         agents[name] = agent
     return agents
-
-
-def _warm_up(name: str, agent: Agent) -> None:
-    """An agent is judged by its moves, so a failure here does not end the evaluation."""
-    try:
-        agent.warm_up()
-    except FAILURES as error:
-        logger.warning(f"{name} failed to warm up ({first_line(error)}).")
 
 
 def _broken(report: dict[str, Any]) -> dict[str, str]:

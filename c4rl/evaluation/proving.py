@@ -14,7 +14,7 @@ from c4rl import __version__
 from c4rl.agents import Agent, Budget, Question, load_agent
 from c4rl.agents.baselines.strategy import SHIPPED
 from c4rl.agents.neural import NeuralAgent
-from c4rl.agents.specs import makes_new_agent, split_spec
+from c4rl.agents.specs import BASELINES, makes_new_agent, split_spec
 from c4rl.compiled import Array
 from c4rl.errors import UserError
 from c4rl.game import Position, Rules
@@ -88,7 +88,7 @@ def _attempt(
     task = {"claim": claim.to_dict(), "own_moves_of": mover if settings.own_moves else None}
     earlier = prover.resume(work.path, task) if work.path.exists() else {}
     ask = partial(_ask, agent, claim.start.rules)
-    if settings.own_moves and not _is_known_by_its_weights(agent) and not prover.has_own_moves_of(ask):
+    if settings.own_moves and not _is_identified(agent) and not prover.has_own_moves_of(ask):
         raise UserError(f"{work.path} holds other moves than {agent.name} now makes; choose another out=")
     guides = [*(each for each in earlier.get("guides", []) if each != guide), guide]
     began = saved = time.monotonic()
@@ -155,10 +155,10 @@ def _identity(agent: Agent) -> dict[str, object]:
     return about
 
 
-def _is_known_by_its_weights(agent: Agent) -> bool:
-    """Any other may have changed under the same name: an object, a program, a user's code, an ONNX model."""
+def _is_identified(agent: Agent) -> bool:
+    """Whether `_identity` tells all. An object, a program or an ONNX model may change under one name."""
     if type(agent) is not NeuralAgent or not agent.player.weights:
-        return False
+        return type(agent) in BASELINES.values()
     return not (names_code(agent.player.network.name) or names_code(agent.search.algorithm))
 
 

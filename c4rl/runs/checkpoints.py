@@ -112,6 +112,8 @@ def check_saveable(state: Any, owner: str) -> Any:
             raw = np.require(np.asarray(value), requirements=["C", "W"]).reshape(-1).view(np.uint8)
             shape = value.shape if isinstance(value, np.ndarray) else None
             return {"array": torch.from_numpy(raw), "dtype": dtype_to_descr(value.dtype), "shape": shape}
+        if isinstance(value, float):  # a learning rate is of a subclass
+            return float(value)
         if type(value) not in (*_PLAIN, dict, OrderedDict, WatchedOptions, list, tuple):
             fix = "use numbers, text, arrays and tensors, in dicts and lists"
             raise UserError(f"{owner} holds a {type(value).__name__}, which a checkpoint cannot; {fix}")

@@ -19,6 +19,7 @@ from c4rl.networks.player import Player
 from c4rl.runs.checkpoints import check_saveable
 from c4rl.runs.world import World
 from c4rl.settings import TrainSettings
+from c4rl.settings.fields import names_code
 from c4rl.system.folders import user_path
 from c4rl.system.imports import import_class
 
@@ -74,7 +75,8 @@ def evaluator_of(settings: TrainSettings, weights: Weights, world: World) -> Eva
 
 def rehearse(settings: TrainSettings, device: torch.device, replay: Replay) -> None:
     """A few games and one gradient step. Whatever does not fit together fails here."""
-    size = settings.learner.batch_size if settings.learner.name or settings.learner.replay else 2
+    is_users = settings.learner.name or settings.learner.replay or names_code(settings.network.name)
+    size = settings.learner.batch_size if is_users else 2
     learning = {"batch_size": size, "replay_capacity": size}  # a user's class may count on a whole batch
     search = {"simulations": min(4, settings.search.simulations)}
     tiny = settings.updated({"selfplay": {"groups": 1, "games": 4}, "learner": learning, "search": search})
