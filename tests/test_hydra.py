@@ -209,6 +209,48 @@ def test_a_sweep_that_grows_continues_its_runs(cli, jobs, first, then):
     assert before.items() < after.items() and len([*Path("s").rglob("config.yaml")]) == len(after)
 
 
+def test_an_extended_sweep_continues_the_runs_that_have_its_settings(cli, jobs):
+    def sweep(words):
+        jobs.clear()
+        assert cli("train", "-m", *words.split(), "run_dir=s").code == 0
+        return folders(jobs)
+
+    sweep("iterations=3 seed=0,1")
+    grown = sweep("iterations=3 learner.reuse=2,5 seed=0,1")
+    assert sweep("iterations=6 learner.reuse=5 seed=0,1") == grown[2:]
+    assert sweep("iterations=9 learner.reuse=2,5 seed=0,1") == grown
+    assert len(set(sweep("iterations=9,12 seed=choice(0)"))) == 2
+
+
+def test_jobs_that_differ_only_inside_an_option_keep_their_own_runs(cli, jobs):
+    words = ["learner.name=mine:L", "learner.options.steps=[1,1,1],[1,1,1,1]", "run_dir=s"]
+    cli("train", "-m", *words)
+    cli("train", "-m", *words, "snapshots=3")
+    assert folders(jobs[:2]) == folders(jobs[2:]) and len(set(folders(jobs))) == 2
+
+
+def test_an_interpolation_in_a_sweep_sees_each_saved_run(cli, jobs):
+    for name, seed in (("a", 5), ("b", 6)):
+        Path(name).mkdir()
+        RunFolder(Path(name)).save_settings(c4rl.TrainSettings(seed=seed))
+    cli("train", "-m", "run_dir=a,b", "snapshots=${seed}")
+    assert [each.snapshots for each in jobs] == [5, 6]
+    assert "a is a run" in cli("train", "-m", "run_dir=a", "snapshots=1,2").err[0]
+
+
+def test_a_sweep_whose_values_have_no_effect_is_refused(cli, jobs):
+    Path("mine.yaml").write_text(cli("train", "--cfg", "job").out)
+    done = cli("train", "-m", "-cn", "mine", "search=puct,gumbel")
+    assert "search=gumbel and search=puct give the same settings" in done.err[0] and not jobs
+
+
+def test_removing_one_budget_keeps_the_others():
+    Path("r").mkdir()
+    RunFolder(Path("r")).save_settings(c4rl.TrainSettings(iterations=2, cpu_minutes=1))
+    continued = settings_of("train", "run_dir=r", "cpu_minutes=null")
+    assert (continued.iterations, continued.cpu_minutes, continued.minutes) == (2, None, None)
+
+
 def test_a_sweep_of_an_earlier_release_continues(cli, jobs):
     names = {1: "s/0/seed=1,minutes=1", 2: "s/1/seed=2+minutes=1"}
     for seed, name in names.items():

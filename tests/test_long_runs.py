@@ -232,7 +232,7 @@ def test_a_finished_run_is_extended_with_its_saved_settings(cli):
 def test_a_run_that_has_spent_its_budget_stays_as_it_is(cli, small_run):
     folder = shutil.copytree(small_run.run_dir, small_run.run_dir.with_name("copy"))
     before = contents(folder)
-    done = cli("train", f"run_dir={folder}", "seed=9", "iterations=3")
+    done = cli("train", f"run_dir={folder}", "learner.reuse=9", "iterations=3")
     assert done.code == 0 and "raise minutes or iterations" in done.err[0]
     assert before == contents(folder)
 

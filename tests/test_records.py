@@ -11,7 +11,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 import yaml
-from conftest import tiny_settings
+from conftest import SMALL, tiny_settings, untrained_player
 
 import c4rl
 from c4rl.evaluation.runs import gather
@@ -74,14 +74,15 @@ def test_runs_of_other_code_are_not_pooled(cli):
     first, second = (c4rl.Player.load(f"r/{seed}").training["code"] for seed in range(2))
     assert grouped("r") == {f"baseline code={first}": ["0"], f"baseline code={second}": ["1"]}
     afresh(1)
-    assert history_of(settings, {}, {})["code"] == first
+    assert history_of(settings, untrained_player(SMALL), {})["code"] == first
 
 
 def test_code_that_has_no_file_is_hashed_too(monkeypatch):
     def hashed(cell):  # as a notebook runs it
         monkeypatch.setitem(linecache.cache, "cell", (len(cell), None, cell.splitlines(True), "cell"))
         exec(compile(cell, "cell", "exec"), vars(notebook))
-        return history_of(tiny_settings(None).updated({"selfplay": {"name": "cells:Play"}}), {}, {})["code"]
+        settings = tiny_settings(None).updated({"selfplay": {"name": "cells:Play"}})
+        return history_of(settings, untrained_player(SMALL), {})["code"]
 
     monkeypatch.setitem(sys.modules, "cells", notebook := ModuleType("cells"))
     cell = "class Play:\n    share = {}\n    def choose(self):\n        return {}\n"
@@ -101,6 +102,24 @@ def test_processor_time_ends_a_run_and_counts_a_parts_state(tmp_path):
     slow = {"groups": 1, "name": f"{__name__}:SlowToSave"}
     totals = c4rl.train(tiny_settings(tmp_path, iterations=50, cpu_minutes=0.5 / 60, selfplay=slow)).totals
     assert totals.iterations <= 3 and totals.cpu_seconds >= 0.5
+
+
+def test_a_continued_run_refuses_another_seed(tmp_path):
+    c4rl.train(tiny_settings(tmp_path, **FEW))
+    with pytest.raises(c4rl.UserError, match=r"seed cannot change within a run.*init="):
+        c4rl.train(c4rl.TrainSettings(run_dir=tmp_path, iterations=3, seed=1))
+
+
+def test_runs_from_other_weights_under_one_name_are_not_pooled(tmp_path):
+    for seed, start in enumerate([0, 0, 1]):
+        untrained_player(SMALL, seed=start).save(init := tmp_path / "start.safetensors")
+        given = {"init": init, "seed": seed, "monitor": {"positions": 0}, **FEW}
+        run = c4rl.train(
+            c4rl.TrainSettings(run_dir=tmp_path / "runs" / str(seed), **given), callbacks=[StopAtOnce()]
+        )
+        c4rl.train(c4rl.TrainSettings(run_dir=run.run_dir))
+    groups, _ = gather(c4rl.CompareSettings(runs=tmp_path / "runs"))
+    assert [[run.seed for run in group.runs] for group in groups] == [[0, 1], [2]]
 
 
 def test_a_data_run_continues_from_any_folder_but_not_from_another_file(cli, monkeypatch):

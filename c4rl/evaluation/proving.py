@@ -1,6 +1,5 @@
 """`prove`: from an agent and a claim to a strategy file, within limits, and keeping unfinished work."""
 
-import hashlib
 import tempfile
 import time
 from collections.abc import Callable
@@ -147,11 +146,10 @@ def _identity(agent: Agent) -> dict[str, object]:
     """Who found a proof. A network is named by its weights and its search, wherever its file lies."""
     about = {"agent": agent.name, **agent.report_entry()}
     if isinstance(agent, NeuralAgent):
-        weights = b"".join(value.tobytes() for _, value in sorted(agent.player.weights.items()))
         # Saved work is matched by this, so settings that are newer than its format count only when on.
         values = agent.search.walk()
         search = {key: value for key, value, spec in values if value or spec.metadata["since"] < 3}
-        about |= {"weights_sha256": hashlib.sha256(weights).hexdigest(), "search": search}
+        about |= {"weights_sha256": agent.player.digest(), "search": search}
     return about
 
 

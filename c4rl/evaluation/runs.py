@@ -24,7 +24,7 @@ from c4rl.system.stored import check_format, reading
 # These cannot change what is learned, or are what a group varies.
 _NOT_GROUPED_BY = ("run_dir", "seed", "allow_code", "checkpoint_seconds", "snapshots", "monitor")
 # These mostly follow from the settings, so they are shown only where nothing else tells two groups apart.
-_IMPLIED = ("code", "data_hash", "compiled")
+_IMPLIED = ("code", "data_hash", "init_hash", "compiled")
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def conditions(training: dict[str, Any]) -> dict[str, Any]:
     """What a player was last trained with, by dotted key. An older one does not tell all of it."""
     settings = TrainSettings.from_dict(merged(WITHOUT, training["settings"]))
     values = dict(_flat(settings.to_dict())) | {"processes": training.get("processes", 1)}
-    values |= {key: training[key] for key in ("c4rl", "code", "data_hash") if key in training}
+    values |= {key: training[key] for key in ("c4rl", "code", "data_hash", "init_hash") if key in training}
     return values | ({"compiled": not training["not_compiled"]} if "not_compiled" in training else {})
 
 

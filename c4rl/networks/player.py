@@ -1,6 +1,7 @@
 """A trained player, and the file that holds one: safetensors, with a JSON description in its metadata."""
 
 import copy
+import hashlib
 import json
 import sys
 from dataclasses import dataclass, field, replace
@@ -68,6 +69,11 @@ class Player:
     def solver_taught(self) -> bool:
         """Whether it learned from solver labels or from a solver's games, at any remove."""
         return bool(self.training.get("solver_taught"))
+
+    def digest(self) -> str:
+        """Of the weights."""
+        content = b"".join(each.tobytes() for _, each in sorted(self.weights.items()))
+        return hashlib.sha256(content).hexdigest()
 
     def describe_network(self) -> str:
         return str(self.network)

@@ -52,6 +52,8 @@ def _verdicts(comparison: dict[str, Any]) -> Table:
         "Differences are in points, and their intervals hold all together.",
         describe_budget(groups),
     ]
+    if settings.get("labels"):  # they go by order alone, so a swap must show
+        notes += [f"{group['name']} is {', '.join(group['runs'])}." for group in groups]
     spent = {group["name"]: cost for group in groups if (cost := group["cost"].get("cpu_seconds"))}
     if spent and max(spent.values()) > _EQUAL_TIME * min(spent.values()):
         most, least = (extreme(spent, key=spent.__getitem__) for extreme in (max, min))

@@ -15,17 +15,20 @@ from typing import Any, TypeGuard
 
 from c4rl.errors import UserError
 from c4rl.evaluation.runs import conditions, differing
+from c4rl.networks.player import Player
 from c4rl.settings import TrainSettings
 from c4rl.system.folders import user_path
 from c4rl.system.imports import import_object
 
 
-def history_of(settings: TrainSettings, now: dict[str, Any], earlier: dict[str, Any]) -> dict[str, Any]:
-    """What to add to `now`, a player's `training`. `earlier` is that of the checkpoint that is continued."""
+def history_of(settings: TrainSettings, player: Player, earlier: dict[str, Any]) -> dict[str, Any]:
+    """What to add to the player's `training`. `earlier` is that of the checkpoint that is continued."""
     hashes = {"code": _code_hash(settings), "data_hash": _data_hash(settings)}
+    if settings.init:
+        hashes["init_hash"] = earlier.get("init_hash") if earlier.get("iterations") else player.digest()[:12]
     if not (earlier.get("iterations") and "settings" in earlier):
         return hashes | {"history": []}
-    before, after = conditions(earlier), conditions(json.loads(json.dumps(now | hashes)))
+    before, after = conditions(earlier), conditions(json.loads(json.dumps(player.training | hashes)))
     # A released run recorded less, and what it does not tell has not changed.
     untold = {"code", "data_hash", "compiled"} - before.keys()
     keys = [key for key in differing(before, after) if key not in {*untold, "run_dir", "allow_code"}]

@@ -53,6 +53,7 @@ def _continued(asked: TrainSettings, saved: TrainSettings, folder: RunFolder) ->
     if settings.init != saved.init:
         raise UserError(f"init starts a new run, and {folder.path} holds one already; use a new run_dir")
     fixed = {  # the checkpoint holds the state of these
+        "seed": (saved.seed, settings.seed),
         "learner.name": (saved.learner.name, settings.learner.name),
         "learner.replay": (saved.learner.replay, settings.learner.replay),
         "selfplay.name": (saved.selfplay.name, settings.selfplay.name),

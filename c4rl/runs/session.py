@@ -149,7 +149,7 @@ class _Session:
         self.history = {key: earlier[key] for key in earlier.keys() - vars(self.trainer.totals).keys()}
         with self._writing():
             if self.progress < 1:
-                self.history = history_of(self.settings, self.trainer.player().training, earlier)
+                self.history = history_of(self.settings, self.trainer.player(), earlier)
                 self.folder.save_settings(self.settings, {"c4rl": __version__} | self.history)
             log = self.folder.path if self.progress < 1 else None
             self.monitor = Monitor(self.settings, log, self.trainer.totals, self.trainer.workers.threads)

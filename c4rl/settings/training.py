@@ -100,7 +100,7 @@ class TrainSettings(Settings):
         If the result `will_run`, code that only these settings name is refused, unless `given` allows it.
         """
         saved = self.given() | {"allow_code": False}  # a file cannot give itself permission
-        if given.keys() & BUDGETS:  # a new budget replaces the old one whole
+        if any(map(given.get, BUDGETS)):  # a new budget replaces the old one whole
             saved |= dict.fromkeys(BUDGETS)
         if isinstance(search := given.get("search"), Mapping) and "algorithm" in search:
             saved["search"] = self.search.updated({"algorithm": search["algorithm"]}).given()

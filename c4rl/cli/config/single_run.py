@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 
 from c4rl.cli.config.arguments import CommandLine, key_of
 from c4rl.cli.config.composing import Composer, resolved
@@ -35,12 +35,18 @@ def settings_of(line: CommandLine, *, will_run: bool = True) -> Settings:
     given = resolved(config, written)
     if config.hydra.run.dir not in (".", composer.folder):  # "." asks Hydra for no folder
         given = _with_folder(given, config.hydra.run.dir, line.command)
-    if saved := _saved_settings(given):  # an interpolation means the value that the run will have
-        values = escaped(saved.to_dict() | {"allow_code": False}, hidden=saved.code())
-        written["run_dir"] = escaped(given["run_dir"])
-        config.update(merged(values, written))
-        given = resolved(config, written)
-    return settings_from(line, given, will_run=will_run)
+    return settings_from(line, as_continued(config, written, given), will_run=will_run)
+
+
+def as_continued(config: DictConfig, written: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """If `given` names a saved run, an interpolation means the value that the run will have."""
+    if not (saved := _saved_settings(given)):
+        return given
+    values = escaped(saved.to_dict() | {"allow_code": False}, hidden=saved.code())
+    written = written | {"run_dir": escaped(given["run_dir"])}
+    OmegaConf.set_struct(config, False)
+    config.update(merged(values, written))
+    return resolved(config, written)
 
 
 def settings_from(line: CommandLine, given: dict[str, Any], *, will_run: bool = True) -> Settings:

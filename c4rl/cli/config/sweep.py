@@ -5,6 +5,7 @@ import re
 from contextlib import nullcontext
 from itertools import islice, product
 from pathlib import Path
+from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -22,8 +23,10 @@ from c4rl.cli.config.text import escaped, quoted
 from c4rl.cli.pasteable import c4rl_command, override_setting, path_setting, tensorboard_command
 from c4rl.errors import UserError
 from c4rl.settings.fields import names_code
+from c4rl.settings.training import BUDGETS
 from c4rl.system.folders import user_path
 from c4rl.system.imports import expect_module, safe_workers
+from c4rl.system.output import is_run
 
 _MOST_CHECKED = 200
 
@@ -41,9 +44,12 @@ class Sweep:
         if self._follows_sweep(sweep, "dir"):
             raise UserError("hydra.sweep.dir cannot vary; put swept values in hydra.sweep.subdir or run_dir")
         choices = [_choices(each) for each in overrides if not each.is_interval_sweep()]  # those are drawn
-        jobs = [self._try_job(*job) for job in enumerate(islice(product(*choices), _MOST_CHECKED))]
-        run_dirs, networks = zip(*jobs, strict=True)
-        self.has_own_network = any(map(names_code, networks))
+        combinations = [*islice(product(*choices), _MOST_CHECKED)]
+        jobs = [self._try_job(*job) for job in enumerate(combinations)]
+        _refuse_twins(combinations, jobs)
+        run_dirs = [job["run_dir"] for job in jobs]
+        self.has_own_network = any(names_code(job["network"]["name"]) for job in jobs)
+        self.budgets = {key for key in BUDGETS if len({job[key] for job in jobs}) == 1} - set(self.swept)
         is_varied = "run_dir" in self.swept or self._follows_sweep(self.config, "run_dir")
         self.run_dir_varies = is_varied or len(set(run_dirs)) > 1  # if not, runs go into their jobs' folders
         if self.run_dir_varies and len(set(run_dirs)) < len(jobs) and len(choices) == len(overrides):
@@ -52,6 +58,8 @@ class Sweep:
         if shared and is_named and user_path(shared).absolute() != user_path(sweep.dir).absolute():
             raise UserError(f"hydra.sweep.dir is {sweep.dir} and run_dir is {shared}; give only one of them")
         self.folder = user_path(shared or sweep.dir)
+        if is_run(self.folder):
+            raise UserError(f"{self.folder} is a run, and a sweep needs a folder of its own; name another")
         self.folder_key = "hydra.sweep.dir" if self.run_dir_varies or is_named else "run_dir"
 
     def run(self) -> int:
@@ -63,7 +71,7 @@ class Sweep:
             expect_module(str(OmegaConf.select(callback, "_target_")))
         try:
             with safe_workers(), note_on_signals() if launcher == "joblib" else nullcontext() as note:
-                job = Job(self.line, self.swept, self.run_dir_varies, earlier, Path.cwd(), note)
+                job = Job(self.line, self.swept, self.budgets, self.run_dir_varies, earlier, Path.cwd(), note)
                 runner = self.composer.with_defaults()
                 runner.multirun(self.composer.name, job.run, self.line.overrides + ours)
         except KeyboardInterrupt:
@@ -92,8 +100,8 @@ class Sweep:
         parsed = parser.parse_overrides([*listed, *self.line.overrides])
         return [*{each.key_or_group: each for each in parsed if not each.is_hydra_override()}.values()]
 
-    def _try_job(self, number: int, overrides: tuple[str, ...]) -> tuple[str | None, str | None]:
-        """Make a job's settings, and return the `run_dir` and the network that it is given."""
+    def _try_job(self, number: int, overrides: tuple[str, ...]) -> dict[str, Any]:
+        """A job's settings if its run is new, with the `run_dir` that it is given."""
         config, written = self.composer.load([*filter(is_hydras, self.line.overrides), *overrides])
         config.hydra.job.num, config.hydra.job.id = number, str(number)
         config.hydra.sweep.dir = escaped(self.config.hydra.sweep.dir)
@@ -102,8 +110,8 @@ class Sweep:
         HydraConfig.instance().set_config(config)
         given = resolved(config, written)
         OmegaConf.copy_cache(config, self.config)
-        settings_from(self.line, given | {"run_dir": None})
-        return str(given["run_dir"]) if given.get("run_dir") else None, given.get("network", {}).get("name")
+        settings = settings_from(self.line, given | {"run_dir": None})
+        return settings.to_dict() | {"run_dir": str(given["run_dir"]) if given.get("run_dir") else None}
 
     def _follows_sweep(self, section: DictConfig, key: str) -> bool:
         """Whether a value interpolates a key that is swept, or a part of one."""
@@ -117,6 +125,14 @@ def _choices(override: Override) -> list[str]:
     if not (values := [*islice(override.sweep_string_iterator(), _MOST_CHECKED)]):
         raise UserError(f"{override.input_line} leaves nothing to sweep over")
     return [f"{override.get_key_element()}={value}" for value in values]
+
+
+def _refuse_twins(combinations: list[tuple[str, ...]], jobs: list[dict[str, Any]]) -> None:
+    """A config file may set all that a swept group does, and then the group has no effect."""
+    for overrides, job in zip(combinations, jobs, strict=True):
+        if differences := sorted(set(overrides) ^ set(combinations[jobs.index(job)])):
+            fix = "remove what overrides them, or sweep single settings"
+            raise UserError(f"{' and '.join(differences)} give the same settings; {fix}")
 
 
 def _short(path: Path) -> Path:

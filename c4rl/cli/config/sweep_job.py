@@ -15,7 +15,7 @@ from omegaconf import DictConfig, OmegaConf
 from c4rl.cli import escape_unprintable
 from c4rl.cli.config.arguments import CommandLine, key_of
 from c4rl.cli.config.composing import Composer, as_written, resolved
-from c4rl.cli.config.single_run import settings_from
+from c4rl.cli.config.single_run import as_continued, settings_from
 from c4rl.errors import UserError
 from c4rl.settings import TrainSettings
 from c4rl.system.folders import user_path, write_file
@@ -30,6 +30,7 @@ _LONGEST_NAME = 100
 class Job:
     line: CommandLine
     swept: list[str]  # the keys that vary
+    budgets: set[str]  # those that are the same for all jobs, and so tell no two runs apart
     run_dir_varies: bool
     earlier: dict[Path, dict[str, Any]]  # the settings of the runs that the sweep's folder held at its start
     launched_in: Path  # where the user's modules are, whatever `hydra.job.chdir` does
@@ -64,7 +65,7 @@ class Job:
             write_file(folder / POINTER, os.fsencode(given["run_dir"]))
         else:
             given["run_dir"] = str(self._run_folder(folder, given | {"run_dir": None}))
-        settings = settings_from(self.line, given)
+        settings = settings_from(self.line, as_continued(whole, written, given))
         assert isinstance(settings, TrainSettings)
         with chdir(self.launched_in):
             for name in settings.code():
@@ -83,12 +84,14 @@ class Job:
         first = job_folder / _label(typed)[:_LONGEST_NAME]
         runs = saved_values([first, *job_folder.glob("*/")]) | self.earlier
         ours = _values(TrainSettings.from_dict(given))
-        for folder, saved in runs.items():
+
+        def fit(folder: Path) -> tuple[bool, bool, bool]:
+            """Like settings count for most, as the run may come from a sweep of other keys."""
+            unlike = {key for key in ours | runs[folder] if ours.get(key) != runs[folder].get(key)}
             is_named_alike = folder == first or _parts(folder.name) in names
-            if is_named_alike and all(saved.get(key) == ours.get(key) for key in self.swept):
-                return folder
-        equal = (folder for folder, saved in runs.items() if saved == ours)  # from a sweep of other keys
-        return next(equal, job_folder / name)
+            return unlike <= self.budgets, not unlike, is_named_alike and unlike.isdisjoint(self.swept)
+
+        return max((folder for folder in runs if any(fit(folder))), key=fit, default=job_folder / name)
 
 
 def saved_values(folders: Iterable[Path]) -> dict[Path, dict[str, Any]]:
@@ -112,4 +115,6 @@ def _parts(name: str) -> set[str]:
 
 def _values(settings: TrainSettings) -> dict[str, Any]:
     values = {key: value for key, value, _ in settings.walk() if key not in ("run_dir", "allow_code")}
+    for key in [key for key, value in values.items() if isinstance(value, dict)]:
+        values |= {f"{key}.{name}": each for name, each in values[key].items()}
     return values | {"data": settings.data and user_path(settings.data).absolute()}  # as a run saves it
