@@ -132,7 +132,7 @@ def test_names_stay_text_in_the_page_the_csv_and_the_figures(sweep, cli):
     c4rl.compare([sweep / "0", sweep / "6"], labels=names, points=1, out="c", **QUICK)
     page = Path("c/compare.html").read_text()
     assert "&lt;script&gt;" in page and "<script" not in page and "http" not in page
-    assert f"=1+1 is {sweep / '0' / 'run'}." in page  # so that a label on the wrong group shows
+    assert f"=1+1 is the group of {sweep / '0' / 'run'}." in page  # so that a label on the wrong group shows
     assert Path("c/runs.csv").read_text().splitlines()[1].startswith("'=1+1,")
 
 

@@ -53,7 +53,7 @@ def _verdicts(comparison: dict[str, Any]) -> Table:
         describe_budget(groups),
     ]
     if settings.get("labels"):  # they go by order alone, so a swap must show
-        notes += [f"{group['name']} is {', '.join(group['runs'])}." for group in groups]
+        notes += [f"{group['name']} is the group of {group['runs'][0]}." for group in groups]
     spent = {group["name"]: cost for group in groups if (cost := group["cost"].get("cpu_seconds"))}
     if spent and max(spent.values()) > _EQUAL_TIME * min(spent.values()):
         most, least = (extreme(spent, key=spent.__getitem__) for extreme in (max, min))
