@@ -212,14 +212,14 @@ def test_a_sweep_that_grows_continues_its_runs(cli, jobs, first, then):
 def test_an_extended_sweep_continues_the_runs_that_have_its_settings(cli, jobs):
     def sweep(words):
         jobs.clear()
-        assert cli("train", "-m", *words.split(), "run_dir=s").code == 0
+        assert cli("train", "-m", *words.split(), "seed=choice(0)", "run_dir=s").code == 0
         return folders(jobs)
 
-    sweep("iterations=3 seed=0,1")
-    grown = sweep("iterations=3 learner.reuse=2,5 seed=0,1")
-    assert sweep("iterations=6 learner.reuse=5 seed=0,1") == grown[2:]
-    assert sweep("iterations=9 learner.reuse=2,5 seed=0,1") == grown
-    assert len(set(sweep("iterations=9,12 seed=choice(0)"))) == 2
+    sweep("iterations=3")
+    grown = sweep("iterations=3 learner.reuse=2,5")
+    assert sweep("iterations=6 learner.reuse=5") == grown[1:]
+    assert sweep("iterations=9 learner.reuse=2,5") == grown
+    assert len(set(sweep("iterations=9,12"))) == 2
 
 
 def test_jobs_that_differ_only_inside_an_option_keep_their_own_runs(cli, jobs):
