@@ -223,10 +223,11 @@ def test_an_extended_sweep_continues_the_runs_that_have_its_settings(cli, jobs):
 
 
 def test_jobs_that_differ_only_inside_an_option_keep_their_own_runs(cli, jobs):
-    words = ["learner.name=mine:L", "learner.options.steps=[1,1,1],[1,1,1,1]", "run_dir=s"]
-    cli("train", "-m", *words)
-    cli("train", "-m", *words, "snapshots=3")
-    assert folders(jobs[:2]) == folders(jobs[2:]) and len(set(folders(jobs))) == 2
+    words = ["train", "-m", "learner.name=mine:L", "run_dir=s"]
+    cli(*words, "learner.options.steps=[1,1,1],[1,1,1,1]")
+    cli(*words, "learner.options.steps=[1,1,1,1],[1,1,1]", "snapshots=3")
+    first, second, *again = folders(jobs)
+    assert first != second and again == [second, first]
 
 
 def test_an_interpolation_in_a_sweep_sees_each_saved_run(cli, jobs):
