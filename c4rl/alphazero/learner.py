@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from c4rl.alphazero.optimizer import RowAdamW, Scheduled, optimizer_for
+from c4rl.alphazero.optimizer import RowAdamW, Scheduled, group_of, optimizer_for, restore_rates, saved_rates
 from c4rl.alphazero.replay import Replay
 from c4rl.alphazero.samples import Samples
 from c4rl.compiled import Array
@@ -94,7 +94,7 @@ class Learner:
             self.steps = max(self.steps, taken + 1)  # a subclass's step may not call ours
             drawn.append(rows)
             found.append({name: loss.detach() for name, loss in losses.items()})
-        return Lessons(np.ravel(drawn), _by_name(found))
+        return Lessons(np.ravel(drawn), _joined_losses(found))
 
     def outputs(self, batch: Samples) -> dict[str, Tensor]:
         """The network's outputs by name, with illegal actions masked out of the policy."""
@@ -148,7 +148,7 @@ class Learner:
         return {
             "optimizer": self._optimizer_name,
             "moments": self.optimizer.state_dict()["state"],
-            "rates": [(_first_rate(each), _own_rate(each)) for each in self.optimizer.param_groups],
+            "rates": saved_rates(self.optimizer),
             "steps": self.steps,
             "move_values": self._move_values.state_dict() if self._move_values else {},
         }
@@ -160,10 +160,7 @@ class Learner:
         if state["optimizer"] == self._optimizer_name:
             self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state["moments"]})
             self.steps = state["steps"]
-            rates = zip(self.optimizer.param_groups, state.get("rates", ()), strict=False)
-            for group, (first, own) in rates:
-                if _first_rate(group) == first and own is not None:  # a scheduler goes on from its last rate
-                    group["lr"] = own
+            restore_rates(self.optimizer, state.get("rates", ()))
 
     @property
     def _optimizer_name(self) -> str:
@@ -189,7 +186,7 @@ class Learner:
         with self.network.also_reading(self._move_values) as heard:
             outputs = named_outputs(self.network, inputs)
         ran_once = [len(each) for each in heard] == [len(inputs)]  # a subclass may use its layers otherwise
-        self.drops_move_values = not (ran_once and self._move_values.weight in set(self.trained_weights))
+        self.drops_move_values = not (ran_once and group_of(self.optimizer, self._move_values.weight))
         return outputs if self.drops_move_values else outputs | {MoveValues.name: heard[0]}
 
     def _losses(self, batch: Samples) -> dict[str, Tensor]:
@@ -205,16 +202,8 @@ class Learner:
         return losses
 
 
-def _first_rate(group: dict[str, Any]) -> float:
-    """That of a group of parameters when it was first saved or restored, which is before its first step."""
-    return float(group.setdefault("first_lr", float(group["lr"])))
-
-
-def _own_rate(group: dict[str, Any]) -> float | None:
-    return None if isinstance(group["lr"], Scheduled) else float(group["lr"])
-
-
-def _by_name(steps: list[dict[str, Tensor]]) -> dict[str, Array]:
+def _joined_losses(steps: list[dict[str, Tensor]]) -> dict[str, Array]:
     """Each loss over all steps. It is 0 in those that lack it."""
-    zeros = {name: torch.zeros_like(loss) for step in steps for name, loss in step.items()}
+    latest = {name: loss for step in steps for name, loss in step.items()}
+    zeros = {name: torch.zeros_like(loss) for name, loss in latest.items()}
     return {name: torch.cat([step.get(name, zeros[name]) for step in steps]).cpu().numpy() for name in zeros}

@@ -1,6 +1,7 @@
 """How gradients change the weights."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -30,6 +31,31 @@ def optimizer_for(network: Network, weights: list[Tensor], settings: LearnerSett
     return optim.AdamW(**common)
 
 
+def group_of(optimizer: optim.Optimizer, weight: Tensor) -> dict[str, Any] | None:
+    """The group of parameters that holds it, if any does."""
+    return next((group for group in optimizer.param_groups if weight in set(group["params"])), None)
+
+
+def saved_rates(optimizer: optim.Optimizer) -> list[tuple[float, float | None]]:
+    """For each group: the rate that it began with, and its rate now, unless that follows the schedule."""
+    return [
+        (_first_rate(group), None if isinstance(group["lr"], Scheduled) else float(group["lr"]))
+        for group in optimizer.param_groups
+    ]
+
+
+def restore_rates(optimizer: optim.Optimizer, saved: Iterable[tuple[float, float | None]]) -> None:
+    """A scheduler goes on from its last rate. A group that now begins with another rate keeps that."""
+    for group, (first, last) in zip(optimizer.param_groups, saved, strict=False):
+        if _first_rate(group) == first and last is not None:
+            group["lr"] = last
+
+
+def _first_rate(group: dict[str, Any]) -> float:
+    """Its rate when it was first saved or restored, which in a run is before its first step."""
+    return float(group.setdefault("first_lr", float(group["lr"])))
+
+
 class RowAdamW(optim.AdamW):
     """Each row of `table` has one second moment and no momentum. All other weights get plain AdamW.
 
@@ -45,7 +71,7 @@ class RowAdamW(optim.AdamW):
         gradient, self.table.grad = self.table.grad, None
         super().step()
         self.table.grad = gradient
-        group = next((each for each in self.param_groups if self.table in set(each["params"])), None)
+        group = group_of(self, self.table)
         if gradient is None or group is None:
             return
         state = self.state[self.table]
