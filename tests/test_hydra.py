@@ -245,6 +245,11 @@ def test_a_sweep_whose_values_have_no_effect_is_refused(cli, jobs):
     assert "search=gumbel and search=puct give the same settings" in done.err[0] and not jobs
 
 
+def test_a_sweep_may_have_presets_that_agree_by_themselves(cli, jobs):
+    assert cli("train", "-m", "search=glob(*)").code == 0
+    assert len(set(folders(jobs))) == 4 and jobs[0].search == jobs[-1].search  # gumbel and zugzwang
+
+
 def test_removing_one_budget_keeps_the_others():
     Path("r").mkdir()
     RunFolder(Path("r")).save_settings(c4rl.TrainSettings(iterations=2, cpu_minutes=1))

@@ -1,5 +1,6 @@
 """`c4rl train --multirun`: the values are checked, and then Hydra runs a job for each combination."""
 
+import copy
 import os
 import re
 from contextlib import nullcontext
@@ -22,7 +23,7 @@ from c4rl.cli.config.sweep_job import POINTER, Job, saved_values
 from c4rl.cli.config.text import escaped, quoted
 from c4rl.cli.pasteable import c4rl_command, override_setting, path_setting, tensorboard_command
 from c4rl.errors import UserError
-from c4rl.settings.fields import names_code
+from c4rl.settings.fields import merged, names_code
 from c4rl.settings.training import BUDGETS
 from c4rl.system.folders import user_path
 from c4rl.system.imports import expect_module, safe_workers
@@ -46,7 +47,7 @@ class Sweep:
         choices = [_choices(each) for each in overrides if not each.is_interval_sweep()]  # those are drawn
         combinations = [*islice(product(*choices), _MOST_CHECKED)]
         jobs = [self._try_job(*job) for job in enumerate(combinations)]
-        _refuse_twins(combinations, jobs)
+        self._refuse_overridden(combinations, jobs)
         run_dirs = [job["run_dir"] for job in jobs]
         self.has_own_network = any(names_code(job["network"]["name"]) for job in jobs)
         self.budgets = {key for key in BUDGETS if len({job[key] for job in jobs}) == 1} - set(self.swept)
@@ -113,6 +114,21 @@ class Sweep:
         settings = settings_from(self.line, given | {"run_dir": None})
         return settings.to_dict() | {"run_dir": str(given["run_dir"]) if given.get("run_dir") else None}
 
+    def _refuse_overridden(self, combinations: list[tuple[str, ...]], jobs: list[dict[str, Any]]) -> None:
+        """A config file may set all that a swept group does. Presets that agree by themselves are fine."""
+        for overrides, job in zip(combinations, jobs, strict=True):
+            twin = combinations[jobs.index(job)]
+            own, its = sorted(set(overrides) - set(twin)), sorted(set(twin) - set(overrides))
+            if own and self._alone(own) != self._alone(its):
+                fix = "remove what overrides them, or sweep single settings"
+                raise UserError(f"{' and '.join(sorted(own + its))} give the same settings; {fix}")
+
+    def _alone(self, overrides: list[str]) -> Any:
+        """What they set over the defaults, without the user's primary config."""
+        line = copy.copy(self.line)
+        line.primary = None
+        return merged(line.defaults, Composer(line).load(overrides)[1])
+
     def _follows_sweep(self, section: DictConfig, key: str) -> bool:
         """Whether a value interpolates a key that is swept, or a part of one."""
         written = as_written(section, key)
@@ -125,14 +141,6 @@ def _choices(override: Override) -> list[str]:
     if not (values := [*islice(override.sweep_string_iterator(), _MOST_CHECKED)]):
         raise UserError(f"{override.input_line} leaves nothing to sweep over")
     return [f"{override.get_key_element()}={value}" for value in values]
-
-
-def _refuse_twins(combinations: list[tuple[str, ...]], jobs: list[dict[str, Any]]) -> None:
-    """A config file may set all that a swept group does, and then the group has no effect."""
-    for overrides, job in zip(combinations, jobs, strict=True):
-        if differences := sorted(set(overrides) ^ set(combinations[jobs.index(job)])):
-            fix = "remove what overrides them, or sweep single settings"
-            raise UserError(f"{' and '.join(differences)} give the same settings; {fix}")
 
 
 def _short(path: Path) -> Path:
