@@ -1,5 +1,6 @@
 import gc
 import io
+import math
 import os
 import pickle
 import signal
@@ -104,6 +105,7 @@ def no_figures(monkeypatch):
 def cli(capsys, monkeypatch, tmp_path):
     """Runs a command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("c4rl.reports.progress._PLAIN_SECONDS", math.inf)  # or a slow machine prints more
 
     def run(*arguments, stdin=""):
         data = stdin.encode() if isinstance(stdin, str) else stdin

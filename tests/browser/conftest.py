@@ -13,7 +13,6 @@ from c4rl.web.roster import Roster
 
 NEVER_MS = 60_000  # after which a test has hung
 FLAGS = [
-    "--no-sandbox",  # which cannot be set up in most containers
     "--disable-gpu",
     "--disable-quic",
     "--no-first-run",
@@ -76,7 +75,10 @@ def visit(browser, home):
     def open_tab(address=home, *, window=None, **query):
         context = browser.new_context(**window or {})
         context.set_default_timeout(NEVER_MS)
-        tabs.append(Tab(context.new_page(), address))
+        page = context.new_page()
+        # A page's first route takes effect late, and a request can slip past it. So that one matches nothing.
+        page.route("**/nothing", lambda route: route.continue_())
+        tabs.append(Tab(page, address))
         return tabs[-1].go(**query)
 
     yield open_tab
