@@ -57,7 +57,8 @@ def pytest_sessionfinish():
 
 
 def tiny_settings(run_dir, **changes):
-    return c4rl.TrainSettings(run_dir=run_dir, iterations=6, **TINY).updated(changes)
+    """However slow the machine, a run saves only at its end, unless the test says otherwise."""
+    return c4rl.TrainSettings(run_dir=run_dir, iterations=6, checkpoint_seconds=1e6, **TINY).updated(changes)
 
 
 def untrained_player(rules, name="lines", seed=0):

@@ -181,11 +181,13 @@ def test_a_suite_is_written_as_position_files(cli):
 
 
 def test_analyze(cli):
-    found = json.loads(cli("analyze", "moves=4,4,5,5", "agent=pretrained@50", "format=json").out)
+    found = json.loads(
+        cli("analyze", "moves=4,4,5,5", "agent=pretrained@50", "seconds=null", "format=json").out
+    )
     assert [each["result"] for each in found["actions"] if each["score"] == 18] == ["win in 2"] * 2
     assert found["best_line"][0] == "3" and c4rl.Position.from_moves("4455" + found["best_line"]).winner == 0
     assert found["agent"]["move"] in "36" and sum(found["agent"]["prior"]) == pytest.approx(1)
-    text = cli("analyze", "moves=44553").out
+    text = cli("analyze", "moves=44553", "seconds=null").out
     assert "loss in 1" in text and "column 2 row 1 (odd, playable now)" in text
     assert "double threat in columns 2 and 6" in text and "heuristic" in text
     assert "stacked threats in column 4" in cli("analyze", "moves=11223327371").out
@@ -197,12 +199,12 @@ def test_analyze_takes_a_position_in_any_form(cli):
         "https://connect4.gamesolver.org/?pos=44",
         str(c4rl.Position.from_moves("44")),
     ):
-        found = json.loads(cli("analyze", f"position={text}", "format=json").out)
+        found = json.loads(cli("analyze", f"position={text}", "seconds=null", "format=json").out)
         assert (found["moves"], found["score"]) == ("44", 1)
 
 
 def test_a_threat_that_must_be_blocked_now_decides_no_zugzwang(cli):
-    found = json.loads(cli("analyze", "moves=52355136636313", "format=json").out)
+    found = json.loads(cli("analyze", "moves=52355136636313", "seconds=null", "format=json").out)
     even = [cell for cell in found["threats"][1]["cells"] if cell["parity"] == "even"]
     assert found["score"] > 0 and [cell["playable"] for cell in even] == [True]
     assert found["zugzwang_heuristic"]["favours"] != 1
@@ -230,13 +232,16 @@ def test_a_game_from_a_position_is_undone_and_reviewed_from_there(cli):
 
 
 def test_review_marks_each_move_that_changed_the_result(cli):
-    done = cli("analyze", "moves=1212121", "review=true")
+    review = ["analyze", "moves=1212121", "review=true", "seconds=null"]
+    done = cli(*review)
     assert "[X]" in done.out and "Move 1: red (X) played 1, which turned a win into a loss." in done.out
-    slips = json.loads(cli("analyze", "moves=1212121", "review=true", "format=json").out)["review"]["slips"]
+    slips = json.loads(cli(*review, "format=json").out)["review"]["slips"]
     assert slips[-1] == {"ply": 6, "player": 1, "move": "2", "before": "win", "after": "loss"}
 
 
-def test_a_game_with_a_hint_an_undo_a_review_and_a_rematch(cli):
+def test_a_game_with_a_hint_an_undo_a_review_and_a_rematch(cli, monkeypatch):
+    for limit in ("HINT_SECONDS", "_REVIEW_SECONDS"):
+        monkeypatch.setattr(f"c4rl.cli.commands.play.{limit}", 1e6)
     done = cli(
         "play",
         "agent=perfect",

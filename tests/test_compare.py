@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import time
 from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -206,12 +207,26 @@ def test_tied_groups_reach_the_default_target(sweep, tmp_path, no_figures):
         assert all(each["cost_to_target"] for each in found["groups"])
 
 
+def test_curves_count_the_time_of_learning_and_not_that_of_grading(tmp_path, monkeypatch):
+    now = [100]
+    monkeypatch.setattr(time, "process_time", lambda: now[0])
+
+    def slow(position):
+        now[0] += 1
+        return position.legal_actions()[0]
+
+    with c4rl.Curves(tmp_path, SMALL, positions=120) as curves:
+        for number in (1, 2):
+            now[0] += 7
+            curves.record(slow, positions=number)
+            assert curves.cpu_seconds == 7 * number and now[0] > 100 + 7 * number
+
+
 def test_outside_learners_stand_beside_ours(sweep, cli, no_figures):
     def learn(folder, agents, **settings):
         with c4rl.Curves(folder, SMALL, settings, positions=120) as curves:
             for number, agent in enumerate(agents, start=1):
-                before, rate = curves.cpu_seconds, curves.record(agent, positions=100 * number)
-                assert before <= curves.cpu_seconds < before + 0.01
+                rate = curves.record(agent, positions=100 * number)
         return rate
 
     learn("out/net/0", ["random"] * 3)  # is replaced
@@ -282,8 +297,6 @@ def test_an_outside_learner_gets_the_same_curves(small_run, tmp_path):
 
 
 def test_a_suite_depends_on_its_settings_and_not_on_the_cache_or_the_clock(tmp_path, monkeypatch):
-    import time
-
     from c4rl.evaluation.suites import default_suite
 
     def digest(seconds):
