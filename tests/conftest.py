@@ -61,6 +61,12 @@ def tiny_settings(run_dir, **changes):
     return c4rl.TrainSettings(run_dir=run_dir, iterations=6, checkpoint_seconds=1e6, **TINY).updated(changes)
 
 
+class Pause(c4rl.Callback):
+    def on_iteration(self, run):
+        if run.totals.iterations == 3:
+            run.stop()
+
+
 def untrained_player(rules, name="lines", seed=0):
     """Random weights, large enough that every input shows in the output."""
     import torch

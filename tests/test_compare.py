@@ -211,14 +211,21 @@ def test_curves_count_the_time_of_learning_and_not_that_of_grading(tmp_path, mon
     now = [100]
     monkeypatch.setattr(time, "process_time", lambda: now[0])
 
-    def slow(position):
+    def tick(*_):
         now[0] += 1
-        return position.legal_actions()[0]
 
+    class Slow:
+        __init__ = warm_up = close = tick
+
+        def act(self, position):
+            tick()
+            return position.legal_actions()[0]
+
+    monkeypatch.setattr("c4rl.reports.events.EventLog.scalars", tick)  # the last thing that `record` does
     with c4rl.Curves(tmp_path, SMALL, positions=120) as curves:
         for number in (1, 2):
             now[0] += 7
-            curves.record(slow, positions=number)
+            curves.record(Slow, positions=number)
             assert curves.cpu_seconds == 7 * number and now[0] > 100 + 7 * number
 
 

@@ -8,7 +8,7 @@ from threading import Event
 import numpy as np
 import pytest
 import torch
-from conftest import SMALL, tiny_settings, untrained_player
+from conftest import SMALL, Pause, tiny_settings, untrained_player
 from reference import random_positions
 
 import c4rl
@@ -54,11 +54,6 @@ def test_an_idea_trains_compiled_and_continues_to_the_same_weights(name, tmp_pat
     monkeypatch.chdir(ROOT)
     given = settings_of(CommandLine("train", COMMANDS[name])).given()
     given = {part: given[part] for part in ("network", "search", "selfplay", "learner") if part in given}
-
-    class Pause(c4rl.Callback):
-        def on_iteration(self, run):
-            if run.totals.iterations == 3:
-                run.stop()
 
     whole = c4rl.train(tiny_settings(tmp_path / "whole", iterations=5, **given))
     c4rl.train(tiny_settings(tmp_path / "paused", iterations=5, **given), callbacks=[Pause()])

@@ -5,7 +5,7 @@ from threading import Event
 import numpy as np
 import pytest
 import torch
-from conftest import SMALL, tiny_settings, untrained_player
+from conftest import SMALL, Pause, tiny_settings, untrained_player
 from torch import nn
 
 import c4rl
@@ -119,11 +119,6 @@ def test_a_changed_setting_counts_for_more_than_a_saved_rate():
 
 @pytest.mark.parametrize("kind", ["Cosine", "Plateau"])
 def test_a_run_with_torchs_scheduler_continues_to_the_same_weights(tmp_path, caplog, kind):
-    class Pause(c4rl.Callback):
-        def on_iteration(self, run):
-            if run.totals.iterations == 3:
-                run.stop()
-
     whole, paused = (tiny_settings(tmp_path / name, learner={"name": own(kind)}) for name in "ab")
     c4rl.train(paused, callbacks=[Pause()])
     np.testing.assert_equal(*(Player.load(c4rl.train(each).player).weights for each in (whole, paused)))
